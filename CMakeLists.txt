@@ -1,0 +1,61 @@
+cmake_minimum_required(VERSION 3.18)
+project(ticktrail VERSION 0.1.0 LANGUAGES C ASM)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+option(TICKTRAIL_WERROR "Treat warnings as errors" OFF)
+option(TICKTRAIL_SANITIZE "Build the command and unit tests with ASan and UBSan" OFF)
+option(TICKTRAIL_TESTS "Build the unit tests" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra $<$<BOOL:${TICKTRAIL_WERROR}>:-Werror>)
+include_directories(src include)
+
+# The command finds these relative to itself, so the build tree is laid out like an installation.
+set(TICKTRAIL_GUEST_DIR ${PROJECT_BINARY_DIR}/lib/ticktrail)
+configure_file(include/ticktrail.h include/ticktrail.h COPYONLY)
+
+# Code that runs in the traced process, which is never sanitized.
+add_subdirectory(src/runtime)
+add_subdirectory(src/plugins)
+
+if(TICKTRAIL_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+foreach(library jansson libdeflate libdw libutf8proc libxxhash libzstd)
+  pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
+endforeach()
+
+# One library for each folder, with the folders and libraries that it may use.
+function(ticktrail_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.c)
+  add_library(tt_${name} STATIC ${sources})
+  target_link_libraries(tt_${name} PUBLIC ${ARGN})
+endfunction()
+
+ticktrail_layer(base PkgConfig::libutf8proc)
+ticktrail_layer(trail tt_base PkgConfig::libzstd PkgConfig::libdeflate)
+ticktrail_layer(symbols tt_base PkgConfig::libdw supc++)
+ticktrail_layer(stacks tt_base)
+ticktrail_layer(record tt_trail tt_symbols tt_stacks Threads::Threads)
+ticktrail_layer(timeline tt_trail)
+ticktrail_layer(report tt_timeline PkgConfig::jansson)
+ticktrail_layer(export tt_timeline PkgConfig::libdeflate)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(ticktrail ${cli_sources})
+target_compile_definitions(ticktrail PRIVATE TICKTRAIL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ticktrail PRIVATE tt_record tt_report tt_export)
+set_target_properties(ticktrail PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+
+if(TICKTRAIL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

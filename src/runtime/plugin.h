@@ -1,0 +1,127 @@
+// All that a plugin knows of the runtime. Plugins and the runtime ship together, so this interface
+// is private and may change.
+//
+// Every function may be called from any thread, keeps errno, and does nothing once recording has
+// ended. Only the runtime can lose an event, and it counts each.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// From plugin_host.name(). Valid in the process and in its forks; 0 is no name.
+typedef uint32_t plugin_name;
+
+enum plugin_arg_type {
+    PLUGIN_INT,
+    PLUGIN_UINT,
+    PLUGIN_DOUBLE,
+    PLUGIN_TEXT,
+    PLUGIN_POINTER,
+    PLUGIN_LABEL, // a name, such as that of an enum's value
+    PLUGIN_DIM3,
+};
+
+struct plugin_arg {
+    plugin_name name;
+    enum plugin_arg_type type;
+    union {
+        int64_t as_int;
+        uint64_t as_uint; // pointers too
+        double as_double;
+        const char *as_text;
+        plugin_name as_label;
+        uint32_t as_dim3[3];
+    };
+};
+
+enum {
+    PLUGIN_MAX_ARGS = 64
+};
+
+// Where work runs. Contexts and streams are numbered by the plugin, for each process.
+struct plugin_queue {
+    uint32_t device, context, stream;
+};
+
+#define PLUGIN_ANY_STREAM UINT32_MAX
+
+enum plugin_work_kind {
+    PLUGIN_KERNEL,
+    PLUGIN_COPY, // memsets too
+};
+
+// What an API call turned out to do. All zeros is a call that neither enqueued nor waited.
+struct plugin_call_end {
+    // The call enqueued exactly this one operation. If its record never comes, as when the program
+    // is killed or the kernel hangs, the trail shows it as unfinished on `queue`.
+    plugin_name promised;
+    enum plugin_work_kind promised_kind;
+    // The call's own operations had finished when it returned.
+    bool blocking;
+    // If not 0: everything enqueued on `queue` by calls that had returned by this tick had
+    // finished when this call returned. The stream may be PLUGIN_ANY_STREAM.
+    uint64_t waited_for_ticks;
+    struct plugin_queue queue;
+    const struct plugin_arg *args;
+    size_t arg_count;
+};
+
+// One kernel, copy or memset, with its times exactly as the vendor gave them.
+struct plugin_work {
+    enum plugin_work_kind kind;
+    plugin_name name; // mangled C++ names are demangled later
+    struct plugin_queue queue;
+    uint64_t link; // of the call that enqueued it, or 0
+    // In host ticks, unless device_clock() was called for the device. 0 is unknown. A start with no
+    // end is work that was still running.
+    uint64_t start_ticks, end_ticks;
+    uint64_t size_bytes; // of a copy
+    const struct plugin_arg *args;
+    size_t arg_count;
+};
+
+struct plugin_host {
+    // The trail's clock: the TSC, or nanoseconds where the kernel does not trust it.
+    uint64_t (*ticks)(void);
+    // False once recording has ended, so that the plugin can stop costing time.
+    bool (*recording)(void);
+    // Takes two system calls and gives a new number each time, so keep the result.
+    plugin_name (*name)(const char *text);
+    // One line for the user, such as why a track is missing. The recorder prints and stores it.
+    void (*notice)(const char *text);
+    // Events that the vendor's library dropped.
+    void (*lost)(uint64_t count);
+
+    // Markers. Ranges from push() nest within their thread and domain; 0 is the default domain.
+    // push() and pop() return the range's 0-based level, and pop() -1 if none is open, counting the
+    // default domain only. start() returns a nonzero id, which any thread may pass to stop().
+    int (*push)(plugin_name domain, const char *name, const struct plugin_arg *args, size_t count);
+    int (*pop)(plugin_name domain);
+    uint64_t (*start)(const char *name, const struct plugin_arg *args, size_t count);
+    void (*stop)(uint64_t id);
+    void (*mark)(const char *name, const struct plugin_arg *args, size_t count);
+    void (*name_thread)(uint32_t tid, const char *name);
+
+    // API calls nest within their thread. `link` is nonzero, and unique in the process, for a call
+    // that may enqueue work.
+    void (*call_begin)(plugin_name name, uint64_t link);
+    void (*call_end)(const struct plugin_call_end *end);
+
+    // Call it before the device's first work. `time_source` is the API that gives its times.
+    void (*device)(uint32_t device, const char *name, const char *time_source);
+    // The device's clock read `device_ticks` at `host_ticks`. Report two pairs or more over the
+    // run.
+    void (*device_clock)(uint32_t device, uint64_t device_ticks, uint64_t host_ticks);
+    // The time of this call is the work's delivery, its last upper bound.
+    void (*work)(const struct plugin_work *work);
+};
+
+// Weak, since a plugin can be loaded into a process that has no runtime: use plugin_host().
+__attribute__((weak, visibility("default"))) const struct plugin_host *ticktrail_plugin_host(void);
+
+// NULL if this process is not being recorded.
+static inline const struct plugin_host *plugin_host(void)
+{
+    return ticktrail_plugin_host ? ticktrail_plugin_host() : NULL;
+}

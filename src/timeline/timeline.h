@@ -1,0 +1,185 @@
+// One or more trails as a single stream of calls, markers and device work, in nanoseconds of
+// CLOCK_BOOTTIME. Not thread-safe.
+#pragma once
+
+#include "base/error.h"
+#include "trail/model.h"
+
+#define TIMELINE_NONE UINT32_MAX
+
+// One program image: exec() starts another with the same pid.
+struct timeline_process {
+    uint32_t pid, parent_pid;
+    const char *name;    // "python"
+    const char *command; // "python train.py", quoted for a shell
+    uint64_t start_ns, end_ns;
+    bool untraced; // it was started, but the runtime could not enter it
+};
+
+struct timeline_thread {
+    uint32_t process; // an index, as all references here are
+    uint32_t tid;
+    const char *name;
+};
+
+struct timeline_device {
+    uint32_t process;
+    uint32_t number; // as the process counts its devices
+    const char *name;
+    const char *time_source; // the API that gave its times
+};
+
+// One file.
+struct timeline_source {
+    const char *path, *command, *host;
+    uint64_t size_bytes;
+    uint32_t format_version;
+    int64_t start_unix_ns;
+    uint64_t start_ns, end_ns;
+    bool uses_tsc;
+    enum trail_ending ending;
+    int wait_status;         // of the command, or -1 if the trail ends before it did
+    uint64_t event_cost_ps;  // of a hook or marker, as the recorder measured it on that machine
+    uint64_t damaged_chunks; // found so far: timeline_read() checks more than timeline_open()
+};
+
+// What is known without reading events. It lives as long as the timeline.
+struct timeline_catalog {
+    const struct timeline_source *sources;
+    const struct name *names; // equal names in different files have one index
+    const struct timeline_process *processes;
+    const struct timeline_thread *threads;
+    const struct timeline_device *devices;
+    const char *const *notices; // what the recorder told the user
+    size_t source_count, name_count, process_count, thread_count, device_count, notice_count;
+    uint64_t start_ns, end_ns;
+    uint64_t lost[LOSS_CAUSE_COUNT]; // a call counts as one event
+};
+
+enum frame_flags {
+    // Its call is not counted: it began in the parent of a fork, or was already counted before a
+    // pause or a damaged chunk. Its time does count.
+    FRAME_INHERITED = 1,
+    // The rest are known only to leave().
+    FRAME_UNWOUND = 2,    // skipped by longjmp() or an exception
+    FRAME_UNFINISHED = 4, // open when its thread or the trail ended, or its exit was lost
+    FRAME_CLIPPED = 8,    // open at the end of the window or at a pause
+    FRAME_AT_END = 16,    // unfinished, and its thread lived until its process or the trail ended
+};
+
+// An open function call, API call, stall or pushed range.
+struct timeline_frame {
+    uint64_t start_ns;
+    uint64_t children_ns; // spent in the frames directly above it that have ended
+    uint32_t name;
+    uint32_t flags;
+    uint64_t user; // the visitor's
+};
+
+// Frames on one stack nest strictly. Its address is stable until stack_end().
+struct timeline_stack {
+    uint32_t thread;
+    enum stack_kind kind;
+    uint32_t number;               // unique in its thread
+    uint32_t domain;               // of STACK_RANGES: a name, or TIMELINE_NONE for the default
+    struct timeline_frame *frames; // outermost first
+    size_t depth;
+    void *user; // the visitor's; NULL at first
+};
+
+struct timeline_details {
+    // Not 0 on an API call that may have enqueued work, which has the same link. Unique in the
+    // timeline.
+    uint64_t link;
+    struct args args;
+};
+
+// A range made by start and stop. These may overlap in any way, and end on another thread.
+struct timeline_span {
+    uint32_t thread; // that started it
+    uint32_t name;
+    uint64_t start_ns, end_ns;
+    bool unfinished;
+    struct args args;
+};
+
+enum repair_kind {
+    REPAIR_SWAPPED,      // it started after its end
+    REPAIR_SLID_BACK,    // it, or later work on its stream, ended past its upper bound
+    REPAIR_SLID_FORWARD, // it started before its launch, or before earlier work on its stream
+    REPAIR_CLAMPED,      // it was longer than its bounds allow
+    REPAIR_UNKNOWN,      // it has no times, and stands at its launch with no length
+    REPAIR_KIND_COUNT
+};
+
+// A kernel, copy or memset. Work on one stream may overlap, as graph branches do.
+struct timeline_work {
+    uint32_t device, stream; // the stream is a number, not an index
+    uint32_t name;
+    uint64_t start_ns, end_ns;
+    uint64_t size_bytes;
+    uint64_t link;          // 0 if its launch is unknown; a graph's operations share one
+    uint32_t launch_thread; // or TIMELINE_NONE
+    uint64_t launch_ns;     // the start of the call that enqueued it
+    bool unfinished;        // it was running or queued when last seen, and lasts until then
+    uint32_t repairs;       // 1 << repair_kind for each
+    uint64_t repair_ns;     // the furthest that either of its times moved
+    struct args args;
+};
+
+// Every callback is optional, and its arguments last only for the call. Each thread's events come
+// in time order. Threads, spans and work interleave loosely, with work up to seconds late.
+struct timeline_visitor {
+    void *context;
+    // In both, the frame is stack->frames[stack->depth - 1], and `details` is usually NULL. Every
+    // enter() gets its leave().
+    void (*enter)(void *context, struct timeline_stack *stack,
+                  const struct timeline_details *details);
+    void (*leave)(void *context, struct timeline_stack *stack, uint64_t end_ns,
+                  const struct timeline_details *details);
+    // The stack is empty and will not be seen again. Also called for stacks that had no enter().
+    void (*stack_end)(void *context, struct timeline_stack *stack);
+    void (*mark)(void *context, uint32_t thread, uint32_t name, uint64_t time_ns, struct args args);
+    void (*counter)(void *context, uint32_t thread, uint32_t name, uint64_t time_ns, double value);
+    // Events are missing from the thread before this time. The count is 0 for a damaged chunk.
+    void (*gap)(void *context, uint32_t thread, uint64_t time_ns, uint64_t lost);
+    void (*span)(void *context, const struct timeline_span *span);
+    void (*work)(void *context, const struct timeline_work *work);
+};
+
+enum device_times {
+    TIMES_REPAIRED,
+    TIMES_RAW,    // as given, so an end may precede its start; unknown times are still marked
+    TIMES_STRICT, // the first violation is an error
+};
+
+// All zeros selects everything.
+struct timeline_selection {
+    // Whatever overlaps [from_ns, to_ns) is clipped to it. A to_ns of 0 is the end.
+    uint64_t from_ns, to_ns;
+    // NULL, or one flag for each thread. Work goes with the thread that launched it.
+    const bool *threads;
+    enum device_times times;
+    const char *activity; // for the progress line, or NULL for none
+};
+
+struct timeline;
+
+// A trail that was cut short or damaged, or is still being written, opens too.
+struct error *timeline_open(const char *const *paths, size_t path_count, struct timeline **ret);
+void timeline_close(struct timeline *timeline);
+
+const struct timeline_catalog *timeline_catalog(const struct timeline *timeline);
+
+// May be called many times, and costs in proportion to the selection. After an error the visitor
+// has still had every leave() and stack_end().
+struct error *timeline_read(struct timeline *timeline, const struct timeline_selection *selection,
+                            const struct timeline_visitor *visitor);
+
+// An upper bound on the frames, marks, counter values, spans and work in the selection, from chunk
+// headers alone. It is exact for a whole, undamaged trail, except for inherited frames.
+uint64_t timeline_count_slices(struct timeline *timeline,
+                               const struct timeline_selection *selection);
+
+// False if any file is cut or damaged, as far as it has been read.
+bool timeline_is_complete(const struct timeline *timeline);

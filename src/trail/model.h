@@ -1,0 +1,90 @@
+// The vocabulary that a trail's writers and readers share. These numbers are stored in trails:
+// add to the end of each list only.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum name_kind {
+    NAME_LABEL, // an argument's name, an enum's value or a marker domain
+    NAME_FUNCTION,
+    NAME_RANGE,
+    NAME_API_CALL,
+    NAME_KERNEL,
+    NAME_COPY, // memsets too
+    NAME_MARK,
+    NAME_COUNTER,
+    NAME_STALL, // the thread waited for the recorder
+    NAME_KIND_COUNT
+};
+
+// No field is NULL: an unknown one is "" or 0. The text is the program's own, so it may hold any
+// byte: see base/text.h.
+struct name {
+    enum name_kind kind;
+    const char *text;
+    const char *module; // path of the executable or library
+    const char *build_id;
+    const char *file;
+    uint32_t line;
+};
+
+enum arg_type {
+    ARG_INT,
+    ARG_UINT,
+    ARG_DOUBLE,
+    ARG_TEXT,
+    ARG_POINTER,
+    ARG_LABEL,
+    ARG_DIM3,
+    ARG_TYPE_COUNT
+};
+
+struct arg {
+    uint32_t name;
+    enum arg_type type;
+    union {
+        int64_t as_int;
+        uint64_t as_uint; // pointers too
+        double as_double;
+        const char *as_text;
+        uint32_t as_label; // a name
+        uint32_t as_dim3[3];
+    };
+};
+
+enum {
+    MAX_ARGS = 64
+};
+
+struct args {
+    const struct arg *items;
+    size_t count;
+};
+
+enum stack_kind {
+    STACK_THREAD, // the thread's own
+    STACK_COROUTINE,
+    STACK_SIGNAL, // from sigaltstack()
+    STACK_RANGES, // pushed ranges, which need not nest with calls; one for each domain
+    STACK_KIND_COUNT
+};
+
+enum loss_cause {
+    LOSS_RING_FULL, // with --on-full drop
+    LOSS_NO_RING,   // too many live threads, or no memory to map a ring
+    LOSS_CORRUPT,   // the program overwrote its ring
+    LOSS_VENDOR,    // the GPU vendor's library dropped records
+    LOSS_CAUSE_COUNT
+};
+
+// Why the trail ends where it does.
+enum trail_ending {
+    ENDING_NONE, // it was cut, or is still being written
+    ENDING_COMMAND_ENDED,
+    ENDING_DURATION,
+    ENDING_MAX_SIZE,
+    ENDING_SAVED, // by the flight recorder, while the command ran on
+    ENDING_COUNT
+};
