@@ -1,0 +1,1 @@
+# Plugins run in the traced process, and know only runtime/plugin.h.
