@@ -1,0 +1,288 @@
+#include "cli/reading.h"
+
+#include "base/units.h"
+#include "base/vector.h"
+#include "cli/commands.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+const char reading_options_help[] =
+    "      --from TIME      start this long after the start of the trail, as in 1.5s\n"
+    "      --to TIME        stop this long after the start of the trail\n"
+    "      --range NAME     only the time that this range was open; NAME#3 is its third\n"
+    "      --thread WHICH   only this thread: an id, a name pattern, or pid:N for all\n"
+    "                       the threads of a process; may be repeated\n"
+    "      --raw-times      keep device times as the GPU gave them, without repair\n"
+    "      --strict-times   fail at the first device time that needs repair; so does\n"
+    "                       TICKTRAIL_STRICT_TIMES=1\n";
+
+struct reading_request {
+    const char *from, *to, *range; // as typed, or NULL
+    uint64_t from_ns, to_ns;       // after the start of the trail
+    VECTOR(const char *) threads;
+    bool raw_times, strict_times;
+    bool *thread_flags;
+};
+
+static struct reading_request *request_of(struct reading *reading)
+{
+    if (!reading->request)
+        reading->request = xcalloc(1, sizeof(*reading->request));
+    return reading->request;
+}
+
+static struct error *check_together(const struct reading_request *request)
+{
+    if (request->raw_times && request->strict_times)
+        return error_create("--raw-times and --strict-times contradict each other");
+    if (request->range && (request->from || request->to))
+        return error_create("--range sets the window by itself: leave out --from and --to");
+    if (request->to && request->to_ns <= request->from_ns)
+        return error_create("the window from %s to %s is empty: both count from the start of the "
+                            "trail",
+                            request->from ? request->from : "0", request->to);
+    return NULL;
+}
+
+struct error *reading_take_option(struct reading *reading, int option, char **argv)
+{
+    struct reading_request *request = request_of(reading);
+    struct error *error = NULL;
+    switch (option) {
+    case OPTION_FROM:
+        request->from = optarg;
+        error = parse_duration("--from", optarg, &request->from_ns);
+        break;
+    case OPTION_TO:
+        request->to = optarg;
+        error = parse_duration("--to", optarg, &request->to_ns);
+        break;
+    case OPTION_RANGE:
+        request->range = optarg;
+        break;
+    case OPTION_THREAD:
+        *vector_push(&request->threads) = optarg;
+        break;
+    case OPTION_RAW_TIMES:
+        request->raw_times = true;
+        break;
+    case OPTION_STRICT_TIMES:
+        request->strict_times = true;
+        break;
+    default:
+        return option_error(option, argv);
+    }
+    return error ? error : check_together(request);
+}
+
+static bool parse_number(const char *text, uint64_t *ret)
+{
+    char *end;
+    *ret = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end;
+}
+
+// A process's first thread has the process's id, so a bare number means the thread.
+static bool thread_matches(const struct timeline_catalog *catalog,
+                           const struct timeline_thread *thread, const char *which)
+{
+    uint64_t id;
+    if (parse_number(which, &id))
+        return thread->tid == id;
+    if (!strncmp(which, "pid:", 4) && parse_number(which + 4, &id))
+        return catalog->processes[thread->process].pid == id;
+    return !strcmp(which, thread->name) || fnmatch(which, thread->name, 0) == 0;
+}
+
+static struct error *select_threads(struct reading *reading)
+{
+    struct reading_request *request = reading->request;
+    if (!request->threads.count)
+        return NULL;
+    const struct timeline_catalog *catalog = timeline_catalog(reading->timeline);
+    request->thread_flags = xcalloc(catalog->thread_count, sizeof(bool));
+    vector_for_each (which, &request->threads) {
+        bool found = false;
+        for (size_t i = 0; i < catalog->thread_count; i++)
+            if (thread_matches(catalog, &catalog->threads[i], *which))
+                found = request->thread_flags[i] = true;
+        if (!found)
+            return error_create("--thread: no thread matches '%s'. List them with: ticktrail info "
+                                "--all %s",
+                                *which, catalog->sources[0].path);
+    }
+    reading->selection.threads = request->thread_flags;
+    return NULL;
+}
+
+struct interval {
+    uint64_t start_ns, end_ns;
+};
+
+struct range_search {
+    bool *wanted; // for each name
+    uint64_t ordinal, found;
+    VECTOR(struct interval) earliest;
+};
+
+static int compare_intervals(const void *left, const void *right)
+{
+    const struct interval *a = left, *b = right;
+    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
+                                      : COMPARE(b->end_ns, a->end_ns);
+}
+
+// Ranges arrive as they end and thread by thread, so the nth to start is known only at the end.
+static void note_range(struct range_search *search, uint64_t start_ns, uint64_t end_ns)
+{
+    search->found++;
+    *vector_push(&search->earliest) = (struct interval){ start_ns, end_ns };
+    if (search->earliest.count / 2 > search->ordinal) {
+        vector_sort(&search->earliest, compare_intervals);
+        search->earliest.count = search->ordinal;
+    }
+}
+
+static void search_leave(void *context, struct timeline_stack *stack, uint64_t end_ns,
+                         const struct timeline_details *details)
+{
+    (void)details;
+    struct range_search *search = context;
+    const struct timeline_frame *frame = &stack->frames[stack->depth - 1];
+    if (search->wanted[frame->name] && !(frame->flags & FRAME_INHERITED))
+        note_range(search, frame->start_ns, end_ns);
+}
+
+static void search_span(void *context, const struct timeline_span *span)
+{
+    struct range_search *search = context;
+    if (search->wanted[span->name])
+        note_range(search, span->start_ns, span->end_ns);
+}
+
+static bool want_ranges(const struct timeline_catalog *catalog, const char *text, bool *wanted)
+{
+    bool any = false;
+    for (size_t i = 0; i < catalog->name_count; i++)
+        if (catalog->names[i].kind == NAME_RANGE && !strcmp(catalog->names[i].text, text))
+            any = wanted[i] = true;
+    return any;
+}
+
+static void set_window(struct reading *reading, uint64_t from_ns, uint64_t to_ns)
+{
+    // A window that reaches the end is left open, so that what was unfinished there shows as such.
+    reading->selection.from_ns = from_ns;
+    reading->selection.to_ns = to_ns < timeline_catalog(reading->timeline)->end_ns ? to_ns : 0;
+}
+
+static struct error *select_range(struct reading *reading)
+{
+    const struct timeline_catalog *catalog = timeline_catalog(reading->timeline);
+    autofree char *name = xstrdup(reading->request->range);
+    autofree bool *wanted = xcalloc(catalog->name_count, sizeof(bool));
+    struct range_search search = { .wanted = wanted, .ordinal = 1 };
+
+    // A range may be called "step#3" itself.
+    bool known = want_ranges(catalog, name, wanted);
+    char *suffix = strrchr(name, '#');
+    uint64_t ordinal;
+    bool numbered = !known && suffix && parse_number(suffix + 1, &ordinal);
+    if (numbered) {
+        if (!ordinal)
+            return error_create("--range: '%s' is before the first, which is #1", name);
+        search.ordinal = ordinal;
+        *suffix = '\0';
+        known = want_ranges(catalog, name, wanted);
+    }
+
+    // Every thread is searched: --thread may ask what others did during one thread's range.
+    struct timeline_selection all = { .times = TIMES_RAW, .activity = "finding the range" };
+    struct timeline_visitor visitor = { .context = &search,
+                                        .leave = search_leave,
+                                        .span = search_span };
+    struct error *error = known ? timeline_read(reading->timeline, &all, &visitor) : NULL;
+    if (!error && !search.found)
+        error = error_create("--range: no range is named '%s'. List them with: ticktrail report %s",
+                             name, catalog->sources[0].path);
+    if (!error && search.found < search.ordinal)
+        error = error_create("--range: there is no '%s': the last is #%llu",
+                             reading->request->range, (unsigned long long)search.found);
+    if (!error) {
+        vector_sort(&search.earliest, compare_intervals);
+        struct interval range = search.earliest.items[search.ordinal - 1];
+        set_window(reading, range.start_ns,
+                   range.end_ns > range.start_ns ? range.end_ns : range.start_ns + 1);
+        if (!numbered && search.found > 1)
+            say("taking the first of %s ranges named '%s'. Choose another with --range '%s#2'",
+                format_count(search.found).text, name, name);
+    }
+    vector_deinit(&search.earliest);
+    return error;
+}
+
+static struct error *select_window(struct reading *reading)
+{
+    const struct reading_request *request = reading->request;
+    if (request->range)
+        return select_range(reading);
+    const struct timeline_catalog *catalog = timeline_catalog(reading->timeline);
+    uint64_t length_ns = catalog->end_ns - catalog->start_ns;
+    if (request->from_ns && request->from_ns >= length_ns)
+        return error_create("--from %s is past the end of the trail, which lasts %s", request->from,
+                            format_duration(length_ns).text);
+    set_window(reading, request->from_ns ? catalog->start_ns + request->from_ns : 0,
+               request->to ? catalog->start_ns + request->to_ns : catalog->end_ns);
+    return NULL;
+}
+
+static enum device_times select_times(const struct reading_request *request)
+{
+    if (request->raw_times)
+        return TIMES_RAW;
+    const char *strict = getenv("TICKTRAIL_STRICT_TIMES");
+    return request->strict_times || (strict && *strict && strcmp(strict, "0") != 0)
+               ? TIMES_STRICT
+               : TIMES_REPAIRED;
+}
+
+struct error *reading_open(struct reading *reading, char **paths, int path_count)
+{
+    if (path_count < 1)
+        return error_create("no trail was given");
+    reading->selection.times = select_times(request_of(reading));
+    struct error *error =
+        timeline_open((const char *const *)paths, (size_t)path_count, &reading->timeline);
+    if (!error)
+        error = select_threads(reading);
+    return error ? error : select_window(reading);
+}
+
+void reading_warn(const struct reading *reading)
+{
+    const struct timeline_catalog *catalog = timeline_catalog(reading->timeline);
+    for (size_t i = 0; i < catalog->source_count; i++) {
+        const struct timeline_source *source = &catalog->sources[i];
+        bool cut = source->ending == ENDING_NONE;
+        if (source->damaged_chunks)
+            say("%s has %s damaged chunk%s%s: everything else was read", source->path,
+                format_count(source->damaged_chunks).text, source->damaged_chunks == 1 ? "" : "s",
+                cut ? " and was cut short" : "");
+        else if (cut)
+            say("%s was cut short or is still being written: its first %s was read", source->path,
+                format_duration(source->end_ns - source->start_ns).text);
+    }
+}
+
+void reading_deinit(struct reading *reading)
+{
+    if (reading->timeline)
+        timeline_close(reading->timeline);
+    if (reading->request) {
+        vector_deinit(&reading->request->threads);
+        free(reading->request->thread_flags);
+        free(reading->request);
+    }
+    *reading = (struct reading){ 0 };
+}
