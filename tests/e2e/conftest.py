@@ -1,0 +1,26 @@
+import resource
+
+import pytest
+
+import harness
+
+
+def pytest_sessionstart():
+    # Many programs here crash on purpose.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+
+
+def pytest_report_header():
+    return f"ticktrail: {harness.TICKTRAIL}"
+
+
+@pytest.fixture(params=harness.COMPILERS)
+def compiler(request):
+    """Runs the test once for each compiler."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def lua():
+    """Lua 5.4, built by gcc at -O2 with $(ticktrail flags)."""
+    return harness.compile_lua()
