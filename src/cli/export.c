@@ -1,0 +1,209 @@
+#include "export/export.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    OPTION_FULL = OPTION_FIRST_FREE,
+    OPTION_SPLIT,
+    OPTION_MAX_SLICES
+};
+
+enum {
+    FEWEST_MAX_SLICES = 100
+};
+
+struct options {
+    bool help;
+    const char *path;
+    const struct export_format *format;
+    struct export_request request;
+    struct reading reading;
+};
+
+static void print_help(void)
+{
+    printf("Usage: ticktrail export FILE... [-o OUT] [OPTION...]\n\n"
+           "Writes trails as one timeline, to open at https://ui.perfetto.dev.\n\n"
+           "Above %s slices it writes an overview, in which runs of short slices\n"
+           "are merged. A window or --split shows the same run in full detail.\n\n"
+           "Options:\n"
+           "  -o, --output OUT     the file to write, or - for standard output; by default\n"
+           "                       the first FILE's name with the format's extension\n"
+           "      --to FORMAT      perfetto (.pftrace); by default OUT's extension decides\n"
+           "      --full           write every slice, however many there are\n"
+           "      --split[=TIME]   write every slice, in numbered parts that each open alone:\n"
+           "                       of about --max-slices each, or each lasting TIME\n"
+           "      --max-slices N   the most slices to put in one file\n"
+           "%s"
+           "  -h, --help           show this help\n\n"
+           "--to may be given twice: once with a format and once with a time.\n\n"
+           "Examples:\n"
+           "  ticktrail export app.trail -o app.pftrace\n"
+           "  ticktrail export app.trail --from 2s --to 2.01s -o slow.pftrace\n"
+           "  ticktrail export app.trail --range 'step#3' -o step.pftrace\n"
+           "  ticktrail export app.trail --split      # app.001.pftrace, app.002.pftrace...\n",
+           format_count(EXPORT_DEFAULT_MAX_SLICES).text, reading_options_help);
+}
+
+static char *list_formats(void)
+{
+    char *list = xstrdup("");
+    for (size_t i = 0; i < export_format_count; i++) {
+        autofree char *earlier = list;
+        list = xasprintf("%s%s%s (%s)", earlier, i ? ", " : "", export_formats[i].name,
+                         export_formats[i].extensions[0]);
+    }
+    return list;
+}
+
+static struct error *take_to(struct options *options, char **argv)
+{
+    if (isdigit((unsigned char)*optarg) || *optarg == '.')
+        return reading_take_option(&options->reading, OPTION_TO, argv);
+    if ((options->format = export_format_named(optarg)))
+        return NULL;
+    autofree char *formats = list_formats();
+    return error_create("--to: '%s' is neither a time, such as 1.5s, nor a format: %s", optarg,
+                        formats);
+}
+
+static struct error *take_detail(struct export_request *request, enum export_detail detail)
+{
+    if (request->detail != EXPORT_FITTED && request->detail != detail)
+        return error_create("--full writes one file and --split writes several: choose one");
+    request->detail = detail;
+    if (detail != EXPORT_SPLIT || !optarg)
+        return NULL;
+    struct error *error = parse_duration("--split", optarg, &request->part_ns);
+    return error || request->part_ns ? error : error_create("--split: a part cannot last 0 ns");
+}
+
+static struct error *take_max_slices(struct export_request *request)
+{
+    char *end;
+    errno = 0;
+    request->max_slices = strtoull(optarg, &end, 10);
+    if (!isdigit((unsigned char)*optarg) || *end || errno ||
+        request->max_slices < FEWEST_MAX_SLICES)
+        return error_create("--max-slices: '%s' is not a whole number of %d or more", optarg,
+                            FEWEST_MAX_SLICES);
+    return NULL;
+}
+
+static struct error *parse_options(int argc, char **argv, struct options *options)
+{
+    static const struct option table[] = {
+        { "output", required_argument, NULL, 'o' },
+        { "full", no_argument, NULL, OPTION_FULL },
+        { "split", optional_argument, NULL, OPTION_SPLIT },
+        { "max-slices", required_argument, NULL, OPTION_MAX_SLICES },
+        { "help", no_argument, NULL, 'h' },
+        READING_OPTIONS,
+        { 0 },
+    };
+    struct error *error = NULL;
+    for (int option; !error && (option = getopt_long(argc, argv, ":o:h", table, NULL)) != -1;) {
+        switch (option) {
+        case 'h':
+            options->help = true;
+            return NULL;
+        case 'o':
+            options->path = optarg;
+            break;
+        case OPTION_TO:
+            error = take_to(options, argv);
+            break;
+        case OPTION_FULL:
+            error = take_detail(&options->request, EXPORT_FULL);
+            break;
+        case OPTION_SPLIT:
+            error = take_detail(&options->request, EXPORT_SPLIT);
+            break;
+        case OPTION_MAX_SLICES:
+            error = take_max_slices(&options->request);
+            break;
+        default:
+            error = reading_take_option(&options->reading, option, argv);
+        }
+    }
+    if (error)
+        return error;
+    if (optind == argc)
+        return error_create("name the trail to export");
+    if (!options->format)
+        options->format = options->path ? export_format_of_path(options->path) : export_formats;
+    if (options->format)
+        return NULL;
+    autofree char *formats = list_formats();
+    return error_create("the name '%s' does not tell the format. Change its extension, or name one "
+                        "with --to: %s",
+                        options->path, formats);
+}
+
+static char *default_path(const char *trail, const struct export_format *format)
+{
+    const char *extension = strrchr(trail, '.');
+    size_t size =
+        extension && !strcmp(extension, ".trail") ? (size_t)(extension - trail) : strlen(trail);
+    return xasprintf("%.*s%s", (int)size, trail, format->extensions[0]);
+}
+
+static void announce(const struct options *options, const struct export_result *result,
+                     struct output_totals totals)
+{
+    if (result->grain_ns)
+        say("this is an overview of %s slices: those under %s are merged into summaries. For full "
+            "detail use --from and --to, --range, --split or --full",
+            format_count(result->selected).text, format_duration(result->grain_ns).text);
+    autofree char *files =
+        totals.file_count > 1
+            ? xasprintf("%zu parts, %s to %s", totals.file_count, totals.first_path,
+                        totals.last_path)
+            : xstrdup(strcmp(totals.first_path, "-") ? totals.first_path : "standard output");
+    say("wrote %s: %s slice%s, %s. %s", files, format_count(result->slices).text,
+        result->slices == 1 ? "" : "s", format_size(totals.size_bytes).text,
+        options->format->advice);
+}
+
+static struct error *export(struct options *options, char **trails, int trail_count)
+{
+    struct error *error = reading_open(&options->reading, trails, trail_count);
+    if (error)
+        return error;
+    options->request.timeline = options->reading.timeline;
+    options->request.selection = options->reading.selection;
+    autofree char *path =
+        options->path ? xstrdup(options->path) : default_path(trails[0], options->format);
+    struct output *output = output_create(path, timeline_catalog(options->reading.timeline));
+    struct export_result result;
+    error = options->format->write(&options->request, output, &result);
+    if (!error)
+        error = output_commit(output);
+    if (!error) {
+        reading_warn(&options->reading);
+        announce(options, &result, output_totals(output));
+    }
+    output_destroy(output);
+    return error;
+}
+
+int command_export(int argc, char **argv)
+{
+    struct options options = { .request.max_slices = EXPORT_DEFAULT_MAX_SLICES };
+    struct error *error = parse_options(argc, argv, &options);
+    bool misused = error != NULL;
+    if (options.help)
+        print_help();
+    else if (!misused)
+        error = export(&options, argv + optind, argc - optind);
+    reading_deinit(&options.reading);
+    return misused ? fail_usage("export", error) : finish(error);
+}

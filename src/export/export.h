@@ -1,0 +1,44 @@
+// Writes a timeline in a format that another tool reads.
+#pragma once
+
+#include "export/output.h"
+#include "timeline/timeline.h"
+
+// Perfetto's UI takes half a minute to open this many.
+#define EXPORT_DEFAULT_MAX_SLICES 1000000
+
+enum export_detail {
+    EXPORT_FITTED, // everything if that is within max_slices, or else an overview
+    EXPORT_FULL,
+    EXPORT_SPLIT, // everything, in numbered parts
+};
+
+struct export_request {
+    struct timeline *timeline;
+    struct timeline_selection selection;
+    enum export_detail detail;
+    uint64_t max_slices; // marks and counter values count as slices
+    uint64_t part_ns;    // of EXPORT_SPLIT, or 0 for parts of about max_slices each
+};
+
+struct export_result {
+    uint64_t slices;   // that were written
+    uint64_t grain_ns; // of an overview, which merges what is shorter; or 0
+    uint64_t selected; // of an overview: the slices that it stands for
+};
+
+struct export_format {
+    const char *name;
+    const char *extensions[3]; // the usual one first; NULL after the last
+    const char *advice;        // what to do with the file
+    // Starts each of its files itself, and leaves output_commit() to the caller.
+    struct error *(*write)(const struct export_request *request, struct output *output,
+                           struct export_result *ret);
+};
+
+extern const struct export_format export_formats[];
+extern const size_t export_format_count;
+
+// Each returns NULL if there is none.
+const struct export_format *export_format_named(const char *name);
+const struct export_format *export_format_of_path(const char *path);

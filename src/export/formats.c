@@ -1,0 +1,34 @@
+#include "base/memory.h"
+#include "export/export.h"
+#include "export/perfetto.h"
+
+#include <string.h>
+#include <strings.h>
+
+const struct export_format export_formats[] = {
+    { "perfetto",
+      { ".pftrace", ".perfetto-trace" },
+      "Open it at https://ui.perfetto.dev",
+      perfetto_export },
+};
+
+const size_t export_format_count = COUNT_OF(export_formats);
+
+const struct export_format *export_format_named(const char *name)
+{
+    for (size_t i = 0; i < export_format_count; i++)
+        if (!strcmp(name, export_formats[i].name))
+            return &export_formats[i];
+    return NULL;
+}
+
+const struct export_format *export_format_of_path(const char *path)
+{
+    size_t size = strlen(path);
+    for (size_t i = 0; i < export_format_count; i++)
+        for (const char *const *extension = export_formats[i].extensions; *extension; extension++)
+            if (size >= strlen(*extension) &&
+                !strcasecmp(path + size - strlen(*extension), *extension))
+                return &export_formats[i];
+    return NULL;
+}

@@ -1,0 +1,33 @@
+// The files of one export. They are private to the user, and take their names only when all are
+// complete: a failure or a fatal signal leaves what was there before. One at a time in a process.
+#pragma once
+
+#include "base/error.h"
+#include "timeline/timeline.h"
+
+struct output;
+
+// "-" is standard output. That, a pipe or a device is written directly. No file may be one of the
+// catalog's sources.
+struct output *output_create(const char *path, const struct timeline_catalog *catalog);
+
+// Removes whatever was not committed.
+void output_destroy(struct output *output);
+
+// Each ends the file before it. Part 7 of app.pftrace is app.007.pftrace.
+struct error *output_start(struct output *output);
+struct error *output_start_part(struct output *output, size_t number, size_t part_count);
+
+// A failure is kept for the next call that returns an error.
+void output_write(struct output *output, const void *bytes, size_t size);
+
+struct error *output_commit(struct output *output);
+
+struct output_totals {
+    size_t file_count;
+    uint64_t size_bytes;
+    const char *first_path, *last_path;
+};
+
+// After output_commit() succeeds.
+struct output_totals output_totals(const struct output *output);

@@ -1,0 +1,76 @@
+#include "export/perfetto.h"
+
+#include "base/units.h"
+#include "export/parts.h"
+#include "export/perfetto_overview.h"
+
+// Writes an overview if there is a census.
+static struct error *write_file(struct timeline *timeline,
+                                const struct timeline_selection *selection,
+                                const struct census *census, struct output *output,
+                                struct export_result *result)
+{
+    struct trace trace;
+    struct error *error = trace_init(&trace, output, timeline_catalog(timeline), selection);
+    if (error)
+        return error;
+    struct timeline_visitor visitor = trace_visitor(&trace);
+    error = census ? write_overview(&trace, timeline, selection, census)
+                   : timeline_read(timeline, selection, &visitor);
+    result->slices += trace.events.slice_count;
+    trace_deinit(&trace);
+    return error;
+}
+
+static struct error *write_parts(const struct export_request *request, struct output *output,
+                                 struct export_result *result)
+{
+    cut_list cuts = { 0 };
+    struct error *error = plan_cuts(request, &cuts);
+    for (size_t i = 0; i <= cuts.count && !error; i++) {
+        autofree char *activity = xasprintf("exporting part %zu of %zu", i + 1, cuts.count + 1);
+        struct timeline_selection part = request->selection;
+        part.activity = activity;
+        if (i > 0)
+            part.from_ns = cuts.items[i - 1];
+        if (i < cuts.count)
+            part.to_ns = cuts.items[i];
+        error = output_start_part(output, i + 1, cuts.count + 1);
+        if (!error)
+            error = write_file(request->timeline, &part, NULL, output, result);
+    }
+    vector_deinit(&cuts);
+    return error;
+}
+
+struct error *perfetto_export(const struct export_request *request, struct output *output,
+                              struct export_result *ret)
+{
+    *ret = (struct export_result){ 0 };
+    if (request->detail == EXPORT_SPLIT)
+        return write_parts(request, output, ret);
+
+    struct timeline *timeline = request->timeline;
+    struct timeline_selection selection = request->selection;
+    struct census census = { 0 };
+    struct error *error = output_start(output);
+    // The quick count takes in whole chunks, so a window may fit although it says otherwise.
+    if (!error && request->detail == EXPORT_FITTED &&
+        timeline_count_slices(timeline, &selection) > request->max_slices) {
+        selection.activity = "planning the overview";
+        error = take_census(timeline, &selection, request->max_slices, &census);
+    }
+    if (error)
+        return error;
+    selection.activity = "exporting";
+    if (census.slice_count <= request->max_slices)
+        return write_file(timeline, &selection, NULL, output, ret);
+    if (census.fewest > request->max_slices)
+        return error_create("there are too many tracks for an overview of %s slices: it needs %s. "
+                            "Raise --max-slices, or use --thread, --from and --to, or --split",
+                            format_count(request->max_slices).text,
+                            format_count(census.fewest).text);
+    ret->grain_ns = UINT64_C(1) << census.grain.log2_ns;
+    ret->selected = census.slice_count;
+    return write_file(timeline, &selection, &census, output, ret);
+}

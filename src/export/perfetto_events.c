@@ -1,0 +1,236 @@
+#include "export/perfetto_events.h"
+
+#include <stdio.h>
+
+// Each one's iid is its kind plus one.
+static const char *const categories[NAME_KIND_COUNT] = {
+    [NAME_LABEL] = "label",  [NAME_FUNCTION] = "function", [NAME_RANGE] = "range",
+    [NAME_API_CALL] = "api", [NAME_KERNEL] = "kernel",     [NAME_COPY] = "copy",
+    [NAME_MARK] = "mark",    [NAME_COUNTER] = "counter",   [NAME_STALL] = "stall",
+};
+
+static void intern(struct events *events, unsigned table, uint64_t iid, const char *text,
+                   uint32_t line)
+{
+    size_t entry = proto_open(&events->interned, table);
+    proto_number(&events->interned, ENTRY_IID, iid);
+    proto_text(&events->interned, ENTRY_TEXT, text);
+    if (line)
+        proto_number(&events->interned, LOCATION_LINE_NUMBER, line);
+    proto_close(&events->interned, entry);
+}
+
+void events_init(struct events *events, struct packets *packets,
+                 const struct timeline_catalog *catalog)
+{
+    *events = (struct events){
+        .packets = packets,
+        .catalog = catalog,
+        .names = xcalloc(catalog->name_count, sizeof(struct interned_name)),
+        .arg_iids = xcalloc(catalog->name_count, sizeof(uint32_t)),
+    };
+    for (size_t kind = 0; kind < NAME_KIND_COUNT; kind++)
+        intern(events, INTERNED_CATEGORIES, kind + 1, categories[kind], 0);
+}
+
+void events_deinit(struct events *events)
+{
+    free(events->names);
+    free(events->arg_iids);
+    vector_deinit(&events->interned);
+}
+
+void event_open(struct events *events, enum event_type type, uint64_t track, uint64_t time_ns)
+{
+    byte_buffer *out = &events->packets->block;
+    events->slice_count += type != EVENT_END;
+    events->packet = packet_open(events->packets);
+    proto_number(out, PACKET_TIMESTAMP, time_ns);
+    events->body = proto_open(out, PACKET_TRACK_EVENT);
+    proto_number(out, EVENT_TRACK_UUID, track);
+    proto_number(out, EVENT_TYPE, type);
+}
+
+void event_close(struct events *events)
+{
+    byte_buffer *out = &events->packets->block;
+    proto_close(out, events->body);
+    if (events->interned.count)
+        proto_bytes(out, PACKET_INTERNED_DATA, events->interned.items, events->interned.count);
+    events->interned.count = 0;
+    packet_close(events->packets, events->packet);
+}
+
+static uint8_t *write_number(uint8_t *at, unsigned field, uint64_t value)
+{
+    return varint_write(varint_write(at, PROTO_TAG(field, WIRE_VARINT)), value);
+}
+
+void event_name(struct events *events, uint32_t index)
+{
+    struct interned_name *interned = &events->names[index];
+    if (!interned->size) {
+        const struct name *name = &events->catalog->names[index];
+        uint32_t iid = ++events->last_name_iid;
+        intern(events, INTERNED_EVENT_NAMES, iid, name->text, 0);
+        uint8_t *at = write_number(interned->fields, EVENT_CATEGORY_IIDS, name->kind + 1);
+        at = write_number(at, EVENT_NAME_IID, iid);
+        if (*name->file) {
+            intern(events, INTERNED_SOURCE_LOCATIONS, iid, name->file, name->line);
+            at = write_number(at, EVENT_SOURCE_LOCATION_IID, iid);
+        }
+        interned->size = (uint8_t)(at - interned->fields);
+    }
+    put_bytes(&events->packets->block, interned->fields, interned->size);
+}
+
+void event_label(struct events *events, const char *category, const char *label)
+{
+    proto_text(&events->packets->block, EVENT_CATEGORIES, category);
+    proto_text(&events->packets->block, EVENT_NAME, label);
+}
+
+static void put_value(byte_buffer *out, const struct name *names, const struct arg *arg)
+{
+    char dim3[3 * sizeof("4294967295")];
+    switch (arg->type) {
+    case ARG_INT:
+        proto_number(out, ANNOTATION_INT, (uint64_t)arg->as_int);
+        break;
+    case ARG_DOUBLE:
+        proto_double(out, ANNOTATION_DOUBLE, arg->as_double);
+        break;
+    case ARG_TEXT:
+        proto_text(out, ANNOTATION_STRING, arg->as_text);
+        break;
+    case ARG_POINTER:
+        proto_number(out, ANNOTATION_POINTER, arg->as_uint);
+        break;
+    case ARG_LABEL:
+        proto_text(out, ANNOTATION_STRING, names[arg->as_label].text);
+        break;
+    case ARG_DIM3:
+        snprintf(dim3, sizeof(dim3), "%ux%ux%u", arg->as_dim3[0], arg->as_dim3[1], arg->as_dim3[2]);
+        proto_text(out, ANNOTATION_STRING, dim3);
+        break;
+    default:
+        proto_number(out, ANNOTATION_UINT, arg->as_uint);
+    }
+}
+
+void event_args(struct events *events, struct args args)
+{
+    const struct name *names = events->catalog->names;
+    byte_buffer *out = &events->packets->block;
+    for (size_t i = 0; i < args.count; i++) {
+        const struct arg *arg = &args.items[i];
+        uint32_t *iid = &events->arg_iids[arg->name];
+        if (!*iid) {
+            *iid = ++events->last_arg_iid;
+            intern(events, INTERNED_ANNOTATION_NAMES, *iid, names[arg->name].text, 0);
+        }
+        size_t annotation = proto_open(out, EVENT_ANNOTATIONS);
+        proto_number(out, ANNOTATION_NAME_IID, *iid);
+        put_value(out, names, arg);
+        proto_close(out, annotation);
+    }
+}
+
+static size_t open_annotation(byte_buffer *out, const char *key)
+{
+    size_t annotation = proto_open(out, EVENT_ANNOTATIONS);
+    proto_text(out, ANNOTATION_NAME, key);
+    return annotation;
+}
+
+void event_flag(struct events *events, const char *key)
+{
+    byte_buffer *out = &events->packets->block;
+    size_t annotation = open_annotation(out, key);
+    proto_number(out, ANNOTATION_BOOL, true);
+    proto_close(out, annotation);
+}
+
+void event_number(struct events *events, const char *key, uint64_t value)
+{
+    byte_buffer *out = &events->packets->block;
+    size_t annotation = open_annotation(out, key);
+    proto_number(out, ANNOTATION_UINT, value);
+    proto_close(out, annotation);
+}
+
+void event_text(struct events *events, const char *key, const char *value)
+{
+    byte_buffer *out = &events->packets->block;
+    size_t annotation = open_annotation(out, key);
+    proto_text(out, ANNOTATION_STRING, value);
+    proto_close(out, annotation);
+}
+
+void event_join_arrows(struct events *events, uint64_t link)
+{
+    proto_fixed64(&events->packets->block, EVENT_FLOW_IDS, link);
+}
+
+// flow_ids can only make chains. Fanning out takes the older binding, whose ids are the same.
+void event_take_arrow(struct events *events, uint64_t link)
+{
+    byte_buffer *out = &events->packets->block;
+    size_t legacy = proto_open(out, EVENT_LEGACY);
+    proto_number(out, LEGACY_BIND_ID, link);
+    proto_number(out, LEGACY_FLOW_DIRECTION, FLOW_DIRECTION_IN);
+    proto_close(out, legacy);
+}
+
+void write_counter(struct events *events, uint64_t track, uint64_t time_ns, double value)
+{
+    event_open(events, EVENT_COUNTER, track, time_ns);
+    proto_double(&events->packets->block, EVENT_DOUBLE_COUNTER_VALUE, value);
+    event_close(events);
+}
+
+// The same bytes as event_open() and event_close() give, with one check for room.
+static inline void write_bare(struct packets *packets, enum event_type type, uint64_t track,
+                              uint64_t time_ns, const struct interned_name *name)
+{
+    enum {
+        MAX_BARE_BYTES = 64
+    };
+    byte_buffer *out = &packets->block;
+    vector_reserve(out, MAX_BARE_BYTES);
+    uint8_t *at = out->items + out->count;
+    *at = PROTO_TAG(TRACE_PACKET, WIRE_SIZED);
+    uint8_t *packet = at + 2;
+    at = write_number(packet, PACKET_SEQUENCE_ID, PACKETS_SEQUENCE_ID);
+    at = write_number(at, PACKET_TIMESTAMP, time_ns);
+    *at = PROTO_TAG(PACKET_TRACK_EVENT, WIRE_SIZED);
+    uint8_t *body = at + 2;
+    at = write_number(body, EVENT_TRACK_UUID, track);
+    at = write_number(at, EVENT_TYPE, type);
+    if (name) {
+        memcpy(at, name, sizeof(*name));
+        at += name->size;
+    }
+    packet[-1] = (uint8_t)(at - packet);
+    body[-1] = (uint8_t)(at - body);
+    out->count = (size_t)(at - out->items);
+    if (out->count >= PACKETS_BLOCK_BYTES)
+        packets_send_block(packets);
+}
+
+void write_begin(struct events *events, uint64_t track, uint64_t time_ns, uint32_t name)
+{
+    if (events->names[name].size) {
+        events->slice_count++;
+        write_bare(events->packets, EVENT_BEGIN, track, time_ns, &events->names[name]);
+    } else {
+        event_open(events, EVENT_BEGIN, track, time_ns);
+        event_name(events, name);
+        event_close(events);
+    }
+}
+
+void write_end(struct events *events, uint64_t track, uint64_t time_ns)
+{
+    write_bare(events->packets, EVENT_END, track, time_ns, NULL);
+}

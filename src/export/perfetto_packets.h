@@ -1,0 +1,33 @@
+// A Perfetto trace as one sequence of packets, compressed in blocks by other threads.
+//
+// Timestamps are absolute. Incremental ones would be smaller, but they need a clock for each track,
+// and Perfetto counts its conversions from such clocks among the statistics of a troubled import.
+#pragma once
+
+#include "export/output.h"
+#include "export/perfetto_fields.h"
+#include "export/protobuf.h"
+
+enum {
+    // Perfetto's own service counts up from 1, and a system trace may be joined to this one.
+    PACKETS_SEQUENCE_ID = 0x3f74,
+    PACKETS_BLOCK_BYTES = 256 << 10,
+};
+
+struct packets {
+    byte_buffer block; // whole packets, and then the one being written
+    struct output *output;
+    struct compressor *compressors;
+    size_t compressor_count, next_compressor;
+};
+
+struct error *packets_init(struct packets *packets, struct output *output);
+
+// Writes what is left.
+void packets_deinit(struct packets *packets);
+
+void packets_send_block(struct packets *packets);
+
+// The packet's fields go into packets->block between these two.
+size_t packet_open(struct packets *packets);
+void packet_close(struct packets *packets, size_t start);

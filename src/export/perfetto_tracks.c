@@ -1,0 +1,224 @@
+#include "export/perfetto_tracks.h"
+
+#include "export/lanes.h"
+
+struct thread_tracks {
+    uint64_t sides[SIDE_TRACK_COUNT];
+    struct lanes spans;
+};
+
+static uint64_t track_of_process(uint32_t process)
+{
+    return 1 + (uint64_t)process;
+}
+
+uint64_t track_of_thread(const struct tracks *tracks, uint32_t thread)
+{
+    return 1 + tracks->catalog->process_count + thread;
+}
+
+struct descriptor {
+    size_t packet, body;
+};
+
+static struct descriptor open_descriptor(struct tracks *tracks, uint64_t uuid, uint64_t parent)
+{
+    byte_buffer *out = &tracks->packets->block;
+    size_t packet = packet_open(tracks->packets);
+    proto_number(out, PACKET_TIMESTAMP, tracks->start_ns);
+    size_t body = proto_open(out, PACKET_TRACK_DESCRIPTOR);
+    proto_number(out, TRACK_UUID, uuid);
+    if (parent)
+        proto_number(out, TRACK_PARENT_UUID, parent);
+    return (struct descriptor){ packet, body };
+}
+
+static void close_descriptor(struct tracks *tracks, struct descriptor descriptor)
+{
+    proto_close(&tracks->packets->block, descriptor.body);
+    packet_close(tracks->packets, descriptor.packet);
+}
+
+static uint64_t add_track(struct tracks *tracks, uint64_t parent, const char *name, bool is_counter)
+{
+    struct descriptor descriptor = open_descriptor(tracks, ++tracks->last_uuid, parent);
+    proto_text(&tracks->packets->block, TRACK_NAME, name);
+    if (is_counter)
+        proto_bytes(&tracks->packets->block, TRACK_COUNTER, NULL, 0);
+    close_descriptor(tracks, descriptor);
+    return tracks->last_uuid;
+}
+
+// The UI shows a track's own name alone, so each says whose it is.
+static uint64_t add_named_for_thread(struct tracks *tracks, uint64_t parent, uint32_t index,
+                                     const char *role)
+{
+    const struct timeline_thread *thread = &tracks->catalog->threads[index];
+    autofree char *name = xasprintf("%s %u %s", thread->name, thread->tid, role);
+    return add_track(tracks, parent, name, false);
+}
+
+static void describe_process(struct tracks *tracks, uint32_t index)
+{
+    const struct timeline_process *process = &tracks->catalog->processes[index];
+    autofree char *name = xasprintf("%s%s", process->name, process->untraced ? " (untraced)" : "");
+    byte_buffer *out = &tracks->packets->block;
+    struct descriptor descriptor = open_descriptor(tracks, track_of_process(index), 0);
+    size_t body = proto_open(out, TRACK_PROCESS);
+    proto_number(out, PROCESS_PID, process->pid);
+    proto_text(out, PROCESS_NAME, name);
+    proto_number(out, PROCESS_START_TIMESTAMP_NS, process->start_ns);
+    proto_text(out, PROCESS_LABELS, process->command);
+    proto_close(out, body);
+    close_descriptor(tracks, descriptor);
+}
+
+static void describe_thread(struct tracks *tracks, uint32_t index)
+{
+    const struct timeline_thread *thread = &tracks->catalog->threads[index];
+    byte_buffer *out = &tracks->packets->block;
+    struct descriptor descriptor = open_descriptor(tracks, track_of_thread(tracks, index), 0);
+    size_t body = proto_open(out, TRACK_THREAD);
+    proto_number(out, THREAD_PID, tracks->catalog->processes[thread->process].pid);
+    proto_number(out, THREAD_TID, thread->tid);
+    proto_text(out, THREAD_NAME, thread->name);
+    proto_close(out, body);
+    close_descriptor(tracks, descriptor);
+}
+
+// Perfetto takes a second descriptor with one pid or tid for a new process or thread, and gives a
+// thread to the latest process with its pid. So each process is followed by all of its threads.
+static void describe_processes(struct tracks *tracks, const bool *selected)
+{
+    const struct timeline_catalog *catalog = tracks->catalog;
+    // Lists of thread indexes, plus one.
+    autofree uint32_t *first = xcalloc(catalog->process_count, sizeof(uint32_t));
+    autofree uint32_t *next = xcalloc(catalog->thread_count, sizeof(uint32_t));
+    for (uint32_t thread = (uint32_t)catalog->thread_count; thread-- > 0;) {
+        if (!selected || selected[thread]) {
+            next[thread] = first[catalog->threads[thread].process];
+            first[catalog->threads[thread].process] = thread + 1;
+        }
+    }
+    for (uint32_t process = 0; process < catalog->process_count; process++) {
+        if (first[process] || !selected)
+            describe_process(tracks, process);
+        for (uint32_t link = first[process]; link; link = next[link - 1])
+            describe_thread(tracks, link - 1);
+    }
+}
+
+void tracks_init(struct tracks *tracks, struct packets *packets,
+                 const struct timeline_catalog *catalog, const struct timeline_selection *selection)
+{
+    *tracks = (struct tracks){
+        .packets = packets,
+        .catalog = catalog,
+        .start_ns = catalog->start_ns,
+        .last_uuid = catalog->process_count + catalog->thread_count,
+        .threads = xcalloc(catalog->thread_count, sizeof(struct thread_tracks)),
+        .devices = xcalloc(catalog->device_count, sizeof(uint64_t)),
+    };
+    describe_processes(tracks, selection->threads);
+}
+
+void tracks_deinit(struct tracks *tracks)
+{
+    for (size_t i = 0; i < tracks->catalog->thread_count; i++)
+        lanes_deinit(&tracks->threads[i].spans);
+    map_for_each (stream, &tracks->streams) {
+        lanes_deinit(stream->pointer);
+        free(stream->pointer);
+    }
+    map_deinit(&tracks->streams);
+    map_deinit(&tracks->counters);
+    free(tracks->threads);
+    free(tracks->devices);
+}
+
+uint64_t track_beside_thread(struct tracks *tracks, uint32_t thread, enum side_track which)
+{
+    static const char *const roles[] = { [SIDE_MARKS] = "marks", [SIDE_GAPS] = "lost events" };
+    uint64_t *track = &tracks->threads[thread].sides[which];
+    if (!*track)
+        *track =
+            add_named_for_thread(tracks, track_of_thread(tracks, thread), thread, roles[which]);
+    return *track;
+}
+
+uint64_t track_of_counter(struct tracks *tracks, uint32_t thread, uint32_t name)
+{
+    const struct timeline_catalog *catalog = tracks->catalog;
+    struct map_entry *entry = map_insert(&tracks->counters, counter_key(catalog, thread, name));
+    if (!entry->value)
+        entry->value = add_track(tracks, track_of_process(catalog->threads[thread].process),
+                                 catalog->names[name].text, true);
+    return entry->value;
+}
+
+uint64_t track_for_note(struct tracks *tracks, const char *name)
+{
+    return add_track(tracks, 0, name, false);
+}
+
+// Lanes share a name and belong to the process, which makes the UI draw them as rows of one track.
+uint64_t track_for_span(struct tracks *tracks, uint32_t thread, uint64_t start_ns, uint64_t end_ns)
+{
+    struct lane *lane = lanes_take(&tracks->threads[thread].spans, start_ns, end_ns);
+    if (!lane->track)
+        lane->track = add_named_for_thread(
+            tracks, track_of_process(tracks->catalog->threads[thread].process), thread, "spans");
+    return lane->track;
+}
+
+static uint64_t add_stream_lane(struct tracks *tracks, uint32_t index, uint32_t stream)
+{
+    const struct timeline_device *device = &tracks->catalog->devices[index];
+    if (!tracks->devices[index]) {
+        autofree char *name = xasprintf("GPU %u (%s)", device->number, device->name);
+        tracks->devices[index] = add_track(tracks, track_of_process(device->process), name, false);
+    }
+    autofree char *name = xasprintf("GPU %u stream %u (%s)", device->number, stream, device->name);
+    return add_track(tracks, tracks->devices[index], name, false);
+}
+
+uint64_t track_for_work(struct tracks *tracks, uint32_t device, uint32_t stream, uint64_t start_ns,
+                        uint64_t end_ns)
+{
+    struct map_entry *entry = map_insert(&tracks->streams, stream_key(device, stream));
+    if (!entry->pointer)
+        entry->pointer = xcalloc(1, sizeof(struct lanes));
+    struct lane *lane = lanes_take(entry->pointer, start_ns, end_ns);
+    if (!lane->track)
+        lane->track = add_stream_lane(tracks, device, stream);
+    return lane->track;
+}
+
+static char *role_of(const struct timeline_catalog *catalog, const struct timeline_stack *stack)
+{
+    switch (stack->kind) {
+    case STACK_COROUTINE:
+        return xasprintf("coroutine %u", stack->number);
+    case STACK_SIGNAL:
+        return xstrdup("signal stack");
+    case STACK_RANGES:
+        return stack->domain == TIMELINE_NONE
+                   ? xstrdup("ranges")
+                   : xasprintf("ranges: %s", catalog->names[stack->domain].text);
+    default:
+        return xstrdup("calls");
+    }
+}
+
+void tracks_deepen(struct tracks *tracks, const struct timeline_stack *stack, stack_tracks *known)
+{
+    uint64_t track = track_of_thread(tracks, stack->thread);
+    if (known->count || stack->kind != STACK_THREAD) {
+        autofree char *role = role_of(tracks->catalog, stack);
+        // The padding keeps them in order where tracks are sorted by name.
+        autofree char *deeper =
+            xasprintf("%s from depth %6zu", role, known->count * LEVELS_PER_TRACK);
+        track = add_named_for_thread(tracks, track, stack->thread, known->count ? deeper : role);
+    }
+    *vector_push(known) = track;
+}
