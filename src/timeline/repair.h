@@ -1,5 +1,5 @@
 // Fits device work between what the host knows: it cannot start before its launch, nor end after
-// the wait that covered it or the delivery of its record. docs/architecture.md gives the rules.
+// the wait that covered it or the delivery of its record. docs/gpu.md gives the rules.
 #pragma once
 
 #include "timeline/timeline.h"
@@ -11,8 +11,7 @@ struct bounded_work {
     uint64_t earliest_ns, latest_ns; // earliest_ns <= latest_ns
 };
 
-// Holds work back until later work can no longer move it, so memory follows the streams' queue
-// depth.
+// Holds back a fixed amount of work, some thousands of pieces, since later work can move it.
 struct repairer;
 
 // `emit` gets each piece of work exactly once. The catalog is for messages.
