@@ -1,1 +1,31 @@
 # Plugins run in the traced process, and know only runtime/plugin.h.
+function(ticktrail_plugin name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+  add_library(ticktrail-${name} MODULE ${sources} names.c)
+  target_link_libraries(ticktrail-${name} PRIVATE pthread ${CMAKE_DL_LIBS})
+  # Threads and exit handlers may outlive the handle of whoever loaded the plugin.
+  target_link_options(ticktrail-${name} PRIVATE LINKER:-z,nodelete)
+  set_target_properties(ticktrail-${name} PROPERTIES
+    C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${TICKTRAIL_GUEST_DIR})
+endfunction()
+
+ticktrail_plugin(nvtx)
+
+find_package(CUDAToolkit QUIET)
+if(CUDAToolkit_FOUND)
+  set(cupti_root ${CUDAToolkit_BIN_DIR}/../extras/CUPTI)
+  find_path(CUPTI_INCLUDE_DIR cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${cupti_root}/include)
+endif()
+if(NOT CUDAToolkit_FOUND)
+  message(STATUS "Leaving out CUDA tracing: no CUDA toolkit was found (set CUDAToolkit_ROOT)")
+elseif(CUDAToolkit_VERSION VERSION_LESS 12.0)
+  message(STATUS "Leaving out CUDA tracing: it needs toolkit 12.0, not ${CUDAToolkit_VERSION}")
+elseif(NOT CUPTI_INCLUDE_DIR)
+  message(STATUS "Leaving out CUDA tracing: the CUDA toolkit has no cupti.h")
+else()
+  ticktrail_plugin(cuda)
+  target_include_directories(ticktrail-cuda SYSTEM PRIVATE
+    ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
+  get_filename_component(cuda_root ${CUDAToolkit_BIN_DIR} DIRECTORY)
+  target_compile_definitions(ticktrail-cuda PRIVATE BUILD_CUDA_ROOT="${cuda_root}")
+endif()

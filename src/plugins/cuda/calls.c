@@ -1,0 +1,217 @@
+#include "plugins/cuda/calls.h"
+
+#include "plugins/cuda/call_table.h"
+#include "plugins/cuda/queues.h"
+#include "plugins/cuda/records.h"
+#include "plugins/names.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+enum {
+    MAX_CALLBACK_ID = 2048 // CUDA 13 has about 800 in each domain
+};
+
+struct traced_call {
+    const struct call_kind *kind;
+    struct call_name name;
+    _Atomic plugin_name trail_name; // given at first use
+};
+
+static struct traced_call driver_calls[MAX_CALLBACK_ID], runtime_calls[MAX_CALLBACK_ID];
+static bool abandoned;
+
+// The program's own call, which collects what the driver calls inside it did.
+struct open_call {
+    unsigned depth;
+    unsigned promises;
+    struct event_place wait;
+    struct plugin_call_end end;
+};
+
+static __thread struct open_call this_thread;
+
+static void enable_domain(CUpti_CallbackDomain domain, struct traced_call *calls)
+{
+    for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_ID; id++) {
+        const char *text = NULL;
+        struct call_name name;
+        if (cupti.GetCallbackName(domain, id, &text) != CUPTI_SUCCESS || !text)
+            continue;
+        const struct call_kind *kind = call_table_find(text, &name);
+        if (!kind)
+            continue;
+        calls[id].kind = kind;
+        calls[id].name = name;
+        cupti.EnableCallback(1, cupti.subscriber, domain, id);
+    }
+}
+
+void calls_enable(void)
+{
+    enable_domain(CUPTI_CB_DOMAIN_DRIVER_API, driver_calls);
+    enable_domain(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_calls);
+    cupti.EnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                         CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING);
+    cupti.EnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                         CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+}
+
+void calls_abandon(void)
+{
+    abandoned = true;
+}
+
+static void *handle_at(const CUpti_CallbackData *data, int offset)
+{
+    return *(void *const *)((const char *)data->functionParams + offset);
+}
+
+static CUstream stream_of(const struct traced_call *call, const CUpti_CallbackData *data)
+{
+    CUstream stream = NULL;
+    if (call->kind->role == CALL_LAUNCHES_BY_CONFIG)
+        stream = ((const cuLaunchKernelEx_params *)data->functionParams)->config->hStream;
+    else if (call->kind->stream_at != NO_PARAMETER)
+        stream = handle_at(data, call->kind->stream_at);
+    if (stream)
+        return stream;
+    return call->name.per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+// False if the call's work does not go to a queue that we know.
+static bool find_queue(const struct traced_call *call, const CUpti_CallbackData *data,
+                       struct plugin_queue *ret)
+{
+    CUstream stream = stream_of(call, data);
+    return !stream_is_capturing(stream) && queue_of_stream(data->context, stream, ret);
+}
+
+static bool promise(struct open_call *open, const struct traced_call *call,
+                    const CUpti_CallbackData *data, enum plugin_work_kind kind, const char *name)
+{
+    if (!find_queue(call, data, &open->end.queue))
+        return false;
+    open->end.promised = open->promises++ ? 0 : name_of(name)->name;
+    open->end.promised_kind = kind;
+    return true;
+}
+
+static bool promise_copy(struct open_call *open, const struct traced_call *call,
+                         const CUpti_CallbackData *data)
+{
+    size_t size = *(const size_t *)((const char *)data->functionParams + call->kind->size_at);
+    return size && promise(open, call, data, PLUGIN_COPY, call->kind->copy_name);
+}
+
+// What a wait covers is settled when it begins.
+static void note_entry(struct open_call *open, enum call_role role, const CUpti_CallbackData *data)
+{
+    switch (role) {
+    case CALL_WAITS_FOR_EVENT:
+        open->wait = event_get_place(handle_at(data, 0));
+        break;
+    case CALL_COPIES_AND_WAITS:
+    case CALL_WAITS_FOR_CONTEXT:
+    case CALL_WAITS_FOR_GIVEN_CONTEXT:
+    case CALL_WAITS_FOR_STREAM:
+    case CALL_RECORDS_EVENT:
+        open->wait.ticks = host->ticks();
+        break;
+    default:
+        break;
+    }
+}
+
+static void note_success(struct open_call *open, const struct traced_call *call,
+                         const CUpti_CallbackData *data)
+{
+    struct plugin_call_end *end = &open->end;
+    CUcontext context = data->context;
+    bool waited = false;
+    switch (call->kind->role) {
+    case CALL_LAUNCHES:
+    case CALL_LAUNCHES_BY_CONFIG:
+        promise(open, call, data, PLUGIN_KERNEL, data->symbolName);
+        break;
+    case CALL_COPIES:
+        promise_copy(open, call, data);
+        break;
+    case CALL_COPIES_AND_WAITS:
+        waited = end->blocking = promise_copy(open, call, data);
+        break;
+    case CALL_WAITS_FOR_GIVEN_CONTEXT:
+        context = handle_at(data, 0) ? handle_at(data, 0) : context;
+        __attribute__((fallthrough));
+    case CALL_WAITS_FOR_CONTEXT:
+        waited = queue_of_context(context, &end->queue);
+        break;
+    case CALL_WAITS_FOR_STREAM:
+        waited = find_queue(call, data, &end->queue);
+        break;
+    case CALL_WAITS_FOR_EVENT:
+        end->queue = open->wait.queue;
+        waited = true;
+        break;
+    case CALL_RECORDS_EVENT:
+        if (!find_queue(call, data, &open->wait.queue))
+            open->wait.ticks = 0;
+        event_set_place(handle_at(data, 0), open->wait);
+        break;
+    case CALL_BEGINS_CAPTURE:
+        queues_count_capture(1);
+        break;
+    case CALL_ENDS_CAPTURE:
+        queues_count_capture(-1);
+        break;
+    default:
+        break;
+    }
+    if (waited)
+        end->waited_for_ticks = open->wait.ticks;
+}
+
+static void begin_call(struct open_call *open, struct traced_call *call,
+                       const CUpti_CallbackData *data)
+{
+    plugin_name name = atomic_load_explicit(&call->trail_name, memory_order_relaxed);
+    if (!name)
+        call->trail_name = name = name_of(call->name.text)->name;
+    open->promises = 0;
+    open->end = (struct plugin_call_end){ 0 };
+    enum call_role role = call->kind->role;
+    bool enqueues = role >= CALL_ENQUEUES && role <= CALL_COPIES_AND_WAITS;
+    host->call_begin(name, enqueues ? records_link(data->correlationId) : 0);
+}
+
+void calls_on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                       const void *callback_data)
+{
+    (void)unused;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        queues_forget_handles();
+    bool in_driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
+    if (abandoned || id >= MAX_CALLBACK_ID || !(in_driver || domain == CUPTI_CB_DOMAIN_RUNTIME_API))
+        return;
+    struct traced_call *call = in_driver ? &driver_calls[id] : &runtime_calls[id];
+    const CUpti_CallbackData *data = callback_data;
+    if (!call->kind)
+        return;
+    if (call->kind->role == CALL_DESTROYS_EVENT) {
+        if (data->callbackSite == CUPTI_API_ENTER)
+            event_set_place(handle_at(data, 0), (struct event_place){ 0 });
+        return;
+    }
+
+    struct open_call *open = &this_thread;
+    if (data->callbackSite == CUPTI_API_ENTER) {
+        if (!open->depth++)
+            begin_call(open, call, data);
+        note_entry(open, call->kind->role, data);
+    } else if (open->depth) {
+        if (in_driver && *(const CUresult *)data->functionReturnValue == CUDA_SUCCESS)
+            note_success(open, call, data);
+        if (!--open->depth)
+            host->call_end(&open->end);
+    }
+}
