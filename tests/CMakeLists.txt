@@ -9,3 +9,6 @@ foreach(source ${unit_sources})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+add_executable(list_events gpu/list_events.c)
+target_link_libraries(list_events PRIVATE tt_timeline PkgConfig::jansson)

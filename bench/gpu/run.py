@@ -1,0 +1,92 @@
+"""Prints what tracing costs on an NVIDIA GPU: ticktrail beside CUPTI alone and Nsight Systems."""
+
+import argparse
+import glob
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+TICKTRAIL = HERE.parents[1] / os.environ.get("TICKTRAIL_BUILD", "build") / "bin" / "ticktrail"
+LAUNCHES = 350001
+Tools = dict[str, list[str]]
+
+
+def find_nsys() -> str:
+    bundled = sorted(glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys"))
+    return shutil.which("nsys") or (bundled[-1] if bundled else sys.exit("nsys was not found"))
+
+
+def build(folder: Path) -> Tools:
+    """Builds launches and the floor. Returns the words that run a command under each tool."""
+    nvcc = shutil.which("nvcc") or sys.exit("nvcc was not found")
+    cuda = Path(nvcc).resolve().parents[1]
+    subprocess.run([nvcc, "-O2", "-arch=native", HERE / "launches.cu", "-o", folder / "launches"],
+                   check=True)
+    paths = [flag for root in (cuda, cuda / "extras" / "CUPTI")
+             for flag in (f"-I{root}/include", f"-L{root}/lib64", f"-Wl,-rpath,{root}/lib64")]
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", HERE / "floor.c", *paths, "-lcupti",
+                    "-o", folder / "floor.so"], check=True)
+    return {
+        "untraced": [],
+        "floor": ["env", f"CUDA_INJECTION64_PATH={folder}/floor.so"],
+        "nsys": [find_nsys(), "profile", "-t", "cuda,nvtx", "-s", "none", "-f", "true",
+                 "-o", f"{folder}/nsys"],
+        "ticktrail": [str(TICKTRAIL), "record", "-o", f"{folder}/run.trail", "--"],
+    }
+
+
+def measure(tools: Tools, command: list[str], unit: str, rounds: int) -> dict[str, float]:
+    """What each tool adds to the time that the command prints: medians of interleaved rounds."""
+    times: dict[str, list[float]] = {tool: [] for tool in tools}
+    for _ in range(rounds):
+        for tool, words in tools.items():
+            # Not checked: an nsys without its importer records, and then fails.
+            result = subprocess.run(words + command, capture_output=True, text=True)
+            lines = [line for line in result.stdout.splitlines() if line.endswith(unit)]
+            if not lines:
+                sys.exit(f"{tool} failed:\n{result.stdout}{result.stderr}")
+            times[tool].append(float(lines[0].split()[0]))
+    added = {tool: statistics.median(times[tool]) - statistics.median(times["untraced"])
+             for tool in tools}
+    print(f"\n{Path(command[-1]).name}, {unit}\n{'':12}{'median':>8}{'added':>8}   each round")
+    for tool, each in times.items():
+        print(f"{tool:12}{statistics.median(each):8.3f}{added[tool]:8.3f}  ", *each, flush=True)
+    return added
+
+
+def verdict(what: str, value: float, limit: float) -> None:
+    print(f"{what}: {value:.2f}, target at most {limit}: {'holds' if value <= limit else 'MISSED'}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--launch-rounds", type=int, default=5)
+    parser.add_argument("--step-rounds", type=int, default=3, help="0 leaves PyTorch out")
+    options = parser.parse_args()
+    if not shutil.which("nvidia-smi"):
+        sys.exit("This benchmark needs an NVIDIA GPU")
+    subprocess.run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"],
+                   check=True)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        tools = build(folder)
+        if options.launch_rounds:
+            added = measure(tools, [f"{folder}/launches"], "us per launch", options.launch_rounds)
+            verdict("Added time over nsys's", added["ticktrail"] / added["nsys"], 1)
+            verdict("Added time over the floor's", added["ticktrail"] / added["floor"], 1.15)
+            verdict("Trail bytes per launch", (folder / "run.trail").stat().st_size / LAUNCHES, 14)
+            for path in folder.glob("nsys.*"):
+                print(f"{path.name} bytes per launch: {path.stat().st_size / LAUNCHES:.0f}")
+        if options.step_rounds:
+            added = measure(tools, [sys.executable, str(HERE / "train_step.py")], "ms per step",
+                            options.step_rounds)
+            verdict("Added time over nsys's", added["ticktrail"] / added["nsys"], 0.5)
+
+
+if __name__ == "__main__":
+    main()
