@@ -2,6 +2,11 @@
 
 #include <stdio.h>
 
+enum {
+    MAX_BARE_BYTES = 64,
+    MAX_HELD_END_BYTES = 64 << 10
+};
+
 // Each one's iid is its kind plus one.
 static const char *const categories[NAME_KIND_COUNT] = {
     [NAME_LABEL] = "label",  [NAME_FUNCTION] = "function", [NAME_RANGE] = "range",
@@ -33,8 +38,23 @@ void events_init(struct events *events, struct packets *packets,
         intern(events, INTERNED_CATEGORIES, kind + 1, categories[kind], 0);
 }
 
+static void release_ends(struct events *events)
+{
+    put_bytes(&events->packets->block, events->ends.items, events->ends.count);
+    events->ends.count = events->latest_end_ns = 0;
+    packets_send_if_full(events->packets);
+}
+
+static inline void keep_ties_in_order(struct events *events, uint64_t time_ns)
+{
+    if (time_ns <= events->latest_end_ns)
+        release_ends(events);
+}
+
 void events_deinit(struct events *events)
 {
+    release_ends(events);
+    vector_deinit(&events->ends);
     free(events->names);
     free(events->arg_iids);
     vector_deinit(&events->interned);
@@ -43,6 +63,7 @@ void events_deinit(struct events *events)
 void event_open(struct events *events, enum event_type type, uint64_t track, uint64_t time_ns)
 {
     byte_buffer *out = &events->packets->block;
+    keep_ties_in_order(events, time_ns);
     events->slice_count += type != EVENT_END;
     events->packet = packet_open(events->packets);
     proto_number(out, PACKET_TIMESTAMP, time_ns);
@@ -189,20 +210,15 @@ void write_counter(struct events *events, uint64_t track, uint64_t time_ns, doub
     event_close(events);
 }
 
-// The same bytes as event_open() and event_close() give, with one check for room.
-static inline void write_bare(struct packets *packets, enum event_type type, uint64_t track,
-                              uint64_t time_ns, const struct interned_name *name)
+// The timestamp comes last, which puts all the bytes that vary side by side for the compressor.
+static inline void put_bare(byte_buffer *out, enum event_type type, uint64_t track,
+                            uint64_t time_ns, const struct interned_name *name)
 {
-    enum {
-        MAX_BARE_BYTES = 64
-    };
-    byte_buffer *out = &packets->block;
     vector_reserve(out, MAX_BARE_BYTES);
     uint8_t *at = out->items + out->count;
     *at = PROTO_TAG(TRACE_PACKET, WIRE_SIZED);
     uint8_t *packet = at + 2;
     at = write_number(packet, PACKET_SEQUENCE_ID, PACKETS_SEQUENCE_ID);
-    at = write_number(at, PACKET_TIMESTAMP, time_ns);
     *at = PROTO_TAG(PACKET_TRACK_EVENT, WIRE_SIZED);
     uint8_t *body = at + 2;
     at = write_number(body, EVENT_TRACK_UUID, track);
@@ -211,26 +227,31 @@ static inline void write_bare(struct packets *packets, enum event_type type, uin
         memcpy(at, name, sizeof(*name));
         at += name->size;
     }
-    packet[-1] = (uint8_t)(at - packet);
     body[-1] = (uint8_t)(at - body);
+    at = write_number(at, PACKET_TIMESTAMP, time_ns);
+    packet[-1] = (uint8_t)(at - packet);
     out->count = (size_t)(at - out->items);
-    if (out->count >= PACKETS_BLOCK_BYTES)
-        packets_send_block(packets);
 }
 
 void write_begin(struct events *events, uint64_t track, uint64_t time_ns, uint32_t name)
 {
-    if (events->names[name].size) {
-        events->slice_count++;
-        write_bare(events->packets, EVENT_BEGIN, track, time_ns, &events->names[name]);
-    } else {
+    if (!events->names[name].size) {
         event_open(events, EVENT_BEGIN, track, time_ns);
         event_name(events, name);
         event_close(events);
+        return;
     }
+    keep_ties_in_order(events, time_ns);
+    events->slice_count++;
+    put_bare(&events->packets->block, EVENT_BEGIN, track, time_ns, &events->names[name]);
+    packets_send_if_full(events->packets);
 }
 
 void write_end(struct events *events, uint64_t track, uint64_t time_ns)
 {
-    write_bare(events->packets, EVENT_END, track, time_ns, NULL);
+    put_bare(&events->ends, EVENT_END, track, time_ns, NULL);
+    if (time_ns > events->latest_end_ns)
+        events->latest_end_ns = time_ns;
+    if (events->ends.count >= MAX_HELD_END_BYTES)
+        release_ends(events);
 }

@@ -21,6 +21,10 @@ struct events {
     uint32_t last_name_iid, last_arg_iid;
     byte_buffer interned; // entries that the open event is the first to use
     size_t packet, body;  // of the open event
+    // Bare ends are held back and written together. They are all alike, so the file is a quarter
+    // smaller and quicker to compress.
+    byte_buffer ends;
+    uint64_t latest_end_ns;
 };
 
 void events_init(struct events *events, struct packets *packets,

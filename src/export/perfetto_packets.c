@@ -81,8 +81,7 @@ size_t packet_open(struct packets *packets)
 void packet_close(struct packets *packets, size_t start)
 {
     proto_close(&packets->block, start);
-    if (packets->block.count >= PACKETS_BLOCK_BYTES)
-        packets_send_block(packets);
+    packets_send_if_full(packets);
 }
 
 struct error *packets_init(struct packets *packets, struct output *output)

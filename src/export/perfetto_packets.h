@@ -1,7 +1,7 @@
 // A Perfetto trace as one sequence of packets, compressed in blocks by other threads.
 //
-// Timestamps are absolute. Incremental ones would be smaller, but they need a clock for each track,
-// and Perfetto counts its conversions from such clocks among the statistics of a troubled import.
+// Timestamps are absolute. An incremental clock would make the file smaller, but any use of one
+// raises the importer's clock_sync_cache_miss, and a clean import leaves every statistic at zero.
 #pragma once
 
 #include "export/output.h"
@@ -27,6 +27,13 @@ struct error *packets_init(struct packets *packets, struct output *output);
 void packets_deinit(struct packets *packets);
 
 void packets_send_block(struct packets *packets);
+
+// For a caller that appends whole packets to the block itself.
+static inline void packets_send_if_full(struct packets *packets)
+{
+    if (packets->block.count >= PACKETS_BLOCK_BYTES)
+        packets_send_block(packets);
+}
 
 // The packet's fields go into packets->block between these two.
 size_t packet_open(struct packets *packets);
