@@ -1,0 +1,76 @@
+#include "base/progress.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "report/report.h"
+
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: ticktrail info [OPTION...] FILE...\n\n"
+    "Checks a trail for damage, and says what it is: its command, host, date and\n"
+    "size, how it ended, what was lost, and its processes, threads and devices.\n\n"
+    "      --all            never cut a list or a command\n"
+    "      --format FORMAT  text (the default) or json\n\n"
+    "Examples:\n"
+    "  ticktrail info app.trail\n"
+    "  ticktrail info --format json app.trail | jq '.files[0].exit_status'\n";
+
+enum {
+    OPTION_ALL = OPTION_FIRST_FREE,
+    OPTION_FORMAT
+};
+
+static const struct option long_options[] = {
+    { "all", no_argument, NULL, OPTION_ALL },
+    { "format", required_argument, NULL, OPTION_FORMAT },
+    { "help", no_argument, NULL, 'h' },
+    { 0 },
+};
+
+static struct error *describe(char **paths, int path_count, bool as_json, bool all)
+{
+    cleanup(reading_deinit) struct reading reading = { 0 };
+    struct error *error = reading_open(&reading, paths, path_count);
+    if (error)
+        return error;
+    // Only reading finds the damage inside chunks.
+    struct timeline_selection everything = { .times = TIMES_RAW, .activity = "checking" };
+    error = timeline_read(reading.timeline, &everything, &(struct timeline_visitor){ 0 });
+    progress_clear();
+    if (error)
+        return error;
+    struct info info = { .catalog = timeline_catalog(reading.timeline),
+                         .events = timeline_count_slices(reading.timeline, &everything),
+                         .is_complete = timeline_is_complete(reading.timeline) };
+    if (as_json)
+        info_json(&info);
+    else
+        info_text(&info, output_width(), all);
+    return NULL;
+}
+
+int command_info(int argc, char **argv)
+{
+    bool as_json = false, all = false;
+    for (int option; (option = getopt_long(argc, argv, ":h", long_options, NULL)) != -1;) {
+        switch (option) {
+        case 'h':
+            fputs(help, stdout);
+            return finish(NULL);
+        case OPTION_ALL:
+            all = true;
+            break;
+        case OPTION_FORMAT:
+            as_json = !strcmp(optarg, "json");
+            if (!as_json && strcmp(optarg, "text") != 0)
+                return fail_usage("info",
+                                  error_create("--format: '%s' is not text or json", optarg));
+            break;
+        default:
+            return fail_usage("info", option_error(option, argv));
+        }
+    }
+    if (optind == argc)
+        return fail_usage("info", error_create("name a trail to describe"));
+    return finish(describe(argv + optind, argc - optind, as_json, all));
+}

@@ -1,0 +1,209 @@
+#include "report/report.h"
+
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: ticktrail report [OPTION...] FILE...\n\n"
+    "Says where the time went: a summary, then flat profiles of functions, ranges,\n"
+    "API calls, kernels and copies. Several files add up.\n\n"
+    "Views, in place of the flat profiles:\n"
+    "      --tree           the call tree, and the tree of pushed ranges\n"
+    "      --graph          each function with its callers and callees\n"
+    "      --stacks         what every thread and GPU stream was in at the end\n"
+    "      --flat           the flat profiles as well\n\n"
+    "Output:\n"
+    "      --format FORMAT  text (the default), json or csv\n"
+    "      --sort KEY       self, total, calls or name\n"
+    "      --limit N        at most N rows in each list, or all. Only text is cut\n"
+    "                       without it\n"
+    "      --full-names     never shorten a name to fit the terminal\n\n"
+    "Filters:\n"
+    "      --name PATTERN   only names that match, as in 'lua*'; may be repeated\n";
+
+static const char examples[] = "\nExamples:\n"
+                               "  ticktrail report app.trail\n"
+                               "  ticktrail report --tree --range 'step#3' app.trail\n"
+                               "  ticktrail report --graph --name 'parse*' app.trail\n"
+                               "  ticktrail report --stacks hung.trail\n"
+                               "  ticktrail report --format json app.trail | jq '.kernels[0]'\n";
+
+enum {
+    OPTION_FLAT = OPTION_FIRST_FREE,
+    OPTION_TREE,
+    OPTION_GRAPH,
+    OPTION_STACKS,
+    OPTION_FORMAT,
+    OPTION_SORT,
+    OPTION_LIMIT,
+    OPTION_FULL_NAMES,
+    OPTION_NAME
+};
+
+static const struct option long_options[] = {
+    { "flat", no_argument, NULL, OPTION_FLAT },
+    { "tree", no_argument, NULL, OPTION_TREE },
+    { "graph", no_argument, NULL, OPTION_GRAPH },
+    { "stacks", no_argument, NULL, OPTION_STACKS },
+    { "format", required_argument, NULL, OPTION_FORMAT },
+    { "sort", required_argument, NULL, OPTION_SORT },
+    { "limit", required_argument, NULL, OPTION_LIMIT },
+    { "full-names", no_argument, NULL, OPTION_FULL_NAMES },
+    { "name", required_argument, NULL, OPTION_NAME },
+    { "help", no_argument, NULL, 'h' },
+    READING_OPTIONS,
+    { 0 },
+};
+
+struct command {
+    struct reading reading;
+    struct view_options options;
+    void (*print)(const struct view *view);
+    bool wants_help;
+};
+
+static void command_deinit(struct command *command)
+{
+    reading_deinit(&command->reading);
+    vector_deinit(&command->options.patterns);
+}
+
+static struct error *take_format(struct command *command, const char *text)
+{
+    static const struct {
+        const char *name;
+        void (*print)(const struct view *view);
+    } formats[] = { { "text", report_text }, { "json", report_json }, { "csv", report_csv } };
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (!strcmp(text, formats[i].name)) {
+            command->print = formats[i].print;
+            return NULL;
+        }
+    }
+    return error_create("--format: '%s' is not text, json or csv", text);
+}
+
+static struct error *take_sort(struct view_options *options, const char *text)
+{
+    static const char *const keys[SORT_KEY_COUNT] = {
+        [SORT_SELF] = "self", [SORT_TOTAL] = "total", [SORT_CALLS] = "calls", [SORT_NAME] = "name"
+    };
+    for (options->sort = SORT_SELF; options->sort < SORT_KEY_COUNT; options->sort++)
+        if (!strcmp(text, keys[options->sort]))
+            return NULL;
+    return error_create("--sort: '%s' is not self, total, calls or name", text);
+}
+
+static struct error *take_limit(struct view_options *options, const char *text)
+{
+    char *end;
+    options->limit = strtoul(text, &end, 10);
+    if (!strcmp(text, "all"))
+        options->limit = NO_LIMIT;
+    else if (!isdigit((unsigned char)*text) || *end || !options->limit)
+        return error_create("--limit: '%s' is neither a number above 0 nor 'all'", text);
+    return NULL;
+}
+
+static struct error *take_option(struct command *command, int option, char **argv)
+{
+    struct view_options *options = &command->options;
+    switch (option) {
+    case 'h':
+        command->wants_help = true;
+        return NULL;
+    case OPTION_FLAT:
+        options->flat = true;
+        return NULL;
+    case OPTION_TREE:
+        options->tree = true;
+        return NULL;
+    case OPTION_GRAPH:
+        options->graph = true;
+        return NULL;
+    case OPTION_STACKS:
+        options->stacks = true;
+        return NULL;
+    case OPTION_FULL_NAMES:
+        options->full_names = true;
+        return NULL;
+    case OPTION_NAME:
+        *vector_push(&options->patterns) = optarg;
+        return NULL;
+    case OPTION_FORMAT:
+        return take_format(command, optarg);
+    case OPTION_SORT:
+        return take_sort(options, optarg);
+    case OPTION_LIMIT:
+        return take_limit(options, optarg);
+    default:
+        return reading_take_option(&command->reading, option, argv);
+    }
+}
+
+static struct error *take_options(struct command *command, int argc, char **argv)
+{
+    for (int option; (option = getopt_long(argc, argv, ":h", long_options, NULL)) != -1;) {
+        struct error *error = take_option(command, option, argv);
+        if (error || command->wants_help)
+            return error;
+    }
+    struct view_options *options = &command->options;
+    int views = options->flat + options->tree + options->graph + options->stacks;
+    if (views > 1 && command->print == report_csv)
+        return error_create("CSV holds one table: choose one of --flat, --tree, --graph and "
+                            "--stacks");
+    options->flat |= !views;
+    return optind < argc ? NULL : error_create("name a trail to report on");
+}
+
+// Text says these things in its body. Data has no room for them.
+static void warn_beside_data(const struct profile *profile)
+{
+    if (profile->paths.is_cut)
+        say("the tree is full at %s nodes, and paths first seen after that are left out",
+            format_count(MAX_TREE_NODES).text);
+    for (size_t i = 0; i < NAME_KIND_COUNT; i++)
+        if (!totals_are_empty(&profile->kinds[i]))
+            return;
+    autofree char *explanation = explain_no_functions(profile);
+    say("%s", explanation);
+}
+
+static struct error *run(struct command *command)
+{
+    struct reading *reading = &command->reading;
+    reading->selection.activity = "reading";
+    struct profile_request request = { .max_tree_nodes = command->options.tree ? MAX_TREE_NODES : 0,
+                                       .stacks = command->options.stacks };
+    cleanup(profile_deinit) struct profile profile;
+    struct error *error = profile_read(reading->timeline, &reading->selection, request, &profile);
+    if (error)
+        return error;
+    reading_warn(reading);
+    if (command->print != report_text)
+        warn_beside_data(&profile);
+    cleanup(view_deinit) struct view view;
+    view_init(&view, &profile, &command->options);
+    command->print(&view);
+    return NULL;
+}
+
+int command_report(int argc, char **argv)
+{
+    cleanup(command_deinit) struct command command = { .options.width = output_width(),
+                                                       .print = report_text };
+    struct error *error = take_options(&command, argc, argv);
+    if (error)
+        return fail_usage("report", error);
+    if (command.wants_help) {
+        printf("%s%s%s", help, reading_options_help, examples);
+        return finish(NULL);
+    }
+    error = reading_open(&command.reading, argv + optind, argc - optind);
+    return finish(error ? error : run(&command));
+}

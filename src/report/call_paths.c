@@ -1,0 +1,114 @@
+#include "report/call_paths.h"
+
+// In the tree, a key's high half is the parent's number. Outside it, it is the calling function
+// under this bit. Neither is ever 0, which the map reserves.
+#define OUTSIDE_TREE (UINT64_C(1) << 63)
+
+static uint64_t user_in_tree(uint32_t path)
+{
+    return (uint64_t)(path + 1) << 32 | path;
+}
+
+static uint64_t user_outside_tree(uint32_t path, uint32_t function)
+{
+    return OUTSIDE_TREE | (uint64_t)function << 32 | path;
+}
+
+void call_paths_init(struct call_paths *paths, const struct name *names, size_t name_count,
+                     size_t max_nodes)
+{
+    *paths = (struct call_paths){ .node_count = PATH_ROOT_COUNT,
+                                  .names = names,
+                                  .node_limit = PATH_ROOT_COUNT + max_nodes,
+                                  .open = xcalloc(name_count, sizeof(*paths->open)) };
+    for (uint32_t i = 0; i < PATH_ROOT_COUNT; i++) {
+        *vector_push(&paths->paths) = (struct call_path){ .name = TIMELINE_NONE,
+                                                          .caller = TIMELINE_NONE,
+                                                          .parent = TIMELINE_NONE };
+        paths->roots[i] = max_nodes ? user_in_tree(i) : user_outside_tree(i, TIMELINE_NONE);
+    }
+}
+
+void call_paths_finish(struct call_paths *paths)
+{
+    map_deinit(&paths->steps);
+    map_deinit(&paths->parked);
+    free(paths->open);
+    paths->open = NULL;
+}
+
+void call_paths_deinit(struct call_paths *paths)
+{
+    call_paths_finish(paths);
+    vector_deinit(&paths->paths);
+}
+
+static uint64_t parking_key(const struct timeline_stack *stack, uint32_t name)
+{
+    uint64_t parts[] = { (uintptr_t)stack, name };
+    return map_key_of(parts, sizeof(parts), 0);
+}
+
+// A stack that has ended leaves only zeros behind, so another may take its address.
+static struct open_count *claim(struct call_paths *paths, const struct timeline_stack *stack,
+                                uint32_t name)
+{
+    struct open_count *open = &paths->open[name];
+    if (open->stack == stack)
+        return open;
+    if (open->count)
+        map_insert(&paths->parked, parking_key(open->stack, name))->value = open->count;
+    struct map_entry *parked = map_find(&paths->parked, parking_key(stack, name));
+    *open = (struct open_count){ stack, parked ? parked->value : 0 };
+    if (parked)
+        map_remove(&paths->parked, parked);
+    return open;
+}
+
+static uint64_t step_from(struct call_paths *paths, uint64_t parent_user, uint32_t name)
+{
+    const struct map_entry *known = map_find(&paths->steps, call_paths_key(parent_user, name));
+    if (known)
+        return known->value;
+
+    uint32_t parent = (uint32_t)parent_user;
+    const struct call_path *from = &paths->paths.items[parent];
+    uint32_t caller = from->kind == NAME_FUNCTION ? from->name : from->caller;
+    if (!(parent_user & OUTSIDE_TREE) && paths->node_count == paths->node_limit) {
+        paths->is_cut = true;
+        parent_user = user_outside_tree(parent, caller);
+        known = map_find(&paths->steps, call_paths_key(parent_user, name));
+        if (known)
+            return known->value;
+    }
+
+    bool in_tree = !(parent_user & OUTSIDE_TREE);
+    enum name_kind kind = paths->names[name].kind;
+    uint32_t path = (uint32_t)paths->paths.count;
+    *vector_push(&paths->paths) = (struct call_path){
+        .name = name, .caller = caller, .parent = in_tree ? parent : TIMELINE_NONE, .kind = kind
+    };
+    paths->node_count += in_tree;
+    uint64_t user = in_tree ? user_in_tree(path)
+                            : user_outside_tree(path, kind == NAME_FUNCTION ? name : caller);
+    map_insert(&paths->steps, call_paths_key(parent_user, name))->value = user;
+    return user;
+}
+
+void call_paths_enter_slowly(struct call_paths *paths, struct timeline_stack *stack)
+{
+    struct timeline_frame *frame = &stack->frames[stack->depth - 1];
+    uint64_t root = paths->roots[stack->kind == STACK_RANGES ? PATH_RANGES : PATH_CALLS];
+    frame->user = step_from(paths, stack->depth > 1 ? frame[-1].user : root, frame->name);
+    claim(paths, stack, frame->name)->count++;
+}
+
+void call_paths_leave(struct call_paths *paths, const struct timeline_stack *stack, uint64_t end_ns)
+{
+    const struct timeline_frame *frame = &stack->frames[stack->depth - 1];
+    claim(paths, stack, frame->name);
+    call_paths_leave_plain(paths, frame, end_ns);
+    struct call_path *path = call_paths_of(paths, frame);
+    path->calls -= (frame->flags & FRAME_INHERITED) != 0;
+    path->unfinished += (frame->flags & FRAME_UNFINISHED) != 0;
+}

@@ -1,0 +1,105 @@
+// Adds up frames by the path that led to them. Flat totals, arcs and the tree all derive from the
+// result, so that a call costs one lookup.
+#pragma once
+
+#include "base/map.h"
+#include "base/vector.h"
+#include "timeline/timeline.h"
+
+enum {
+    PATH_CALLS,  // the root of functions, API calls and stalls
+    PATH_RANGES, // the root of pushed ranges
+    PATH_ROOT_COUNT,
+    MAX_TREE_NODES = 500000
+};
+
+// A node of the tree. Once that is full, a path stands for all other calls of a name by one caller.
+struct call_path {
+    uint64_t calls, unfinished, total_ns, self_ns;
+    uint64_t outermost_ns; // the part of the total in which the name was not already on the stack
+    uint32_t name;
+    uint32_t caller; // the name of the nearest function beneath it, or TIMELINE_NONE
+    uint32_t parent; // an earlier path, or TIMELINE_NONE outside the tree
+    enum name_kind kind;
+};
+
+// How many frames of one name are open on the stack that used the name last.
+struct open_count {
+    const struct timeline_stack *stack;
+    uint64_t count;
+};
+
+struct call_paths {
+    VECTOR(struct call_path) paths; // the roots, then the tree's nodes, then the rest
+    size_t node_count;              // roots included
+    bool is_cut;                    // the tree needed more nodes than it may have
+
+    const struct name *names;
+    size_t node_limit;
+    // A frame's `user` is its path, below the high half of its children's keys in `steps`. The low
+    // half of a key is the child's name, and the value is the child's `user`.
+    struct map steps;
+    uint64_t roots[PATH_ROOT_COUNT];
+    struct open_count *open; // for each name
+    struct map parked;       // nonzero counts of other stacks, so memory follows the open frames
+};
+
+// With a `max_nodes` of 0 there is no tree.
+void call_paths_init(struct call_paths *paths, const struct name *names, size_t name_count,
+                     size_t max_nodes);
+void call_paths_deinit(struct call_paths *paths);
+
+// Frees all but the results.
+void call_paths_finish(struct call_paths *paths);
+
+// The slow half of call_paths_enter().
+void call_paths_enter_slowly(struct call_paths *paths, struct timeline_stack *stack);
+
+static inline uint64_t call_paths_key(uint64_t parent_user, uint32_t name)
+{
+    return (parent_user & ~(uint64_t)UINT32_MAX) | name;
+}
+
+static inline void call_paths_enter(struct call_paths *paths, struct timeline_stack *stack)
+{
+    struct timeline_frame *frame = &stack->frames[stack->depth - 1];
+    struct open_count *open = &paths->open[frame->name];
+    const struct map_entry *step = NULL;
+    if (__builtin_expect(stack->depth > 1 && open->stack == stack, 1))
+        step = map_find(&paths->steps, call_paths_key(frame[-1].user, frame->name));
+    if (__builtin_expect(!step, 0)) {
+        call_paths_enter_slowly(paths, stack);
+        return;
+    }
+    frame->user = step->value;
+    open->count++;
+}
+
+// Most frames are plain: they have no flags, and their stack was the last to use their name.
+static inline bool call_paths_is_plain(const struct call_paths *paths,
+                                       const struct timeline_stack *stack,
+                                       const struct timeline_frame *frame)
+{
+    return !frame->flags && paths->open[frame->name].stack == stack;
+}
+
+static inline struct call_path *call_paths_of(const struct call_paths *paths,
+                                              const struct timeline_frame *frame)
+{
+    return &paths->paths.items[(uint32_t)frame->user];
+}
+
+static inline void call_paths_leave_plain(struct call_paths *paths,
+                                          const struct timeline_frame *frame, uint64_t end_ns)
+{
+    struct call_path *path = call_paths_of(paths, frame);
+    uint64_t length_ns = end_ns - frame->start_ns;
+    path->calls++;
+    path->total_ns += length_ns;
+    path->self_ns += length_ns - frame->children_ns;
+    path->outermost_ns += --paths->open[frame->name].count ? 0 : length_ns;
+}
+
+// For any frame, plain or not.
+void call_paths_leave(struct call_paths *paths, const struct timeline_stack *stack,
+                      uint64_t end_ns);

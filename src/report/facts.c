@@ -1,0 +1,88 @@
+#include "report/facts.h"
+
+#include "report/layout.h"
+
+#include <stdio.h>
+#include <sys/wait.h>
+#include <time.h>
+
+static char *describe_status(int status)
+{
+    if (!WIFSIGNALED(status))
+        return xasprintf("exited with status %d", WEXITSTATUS(status));
+    return xasprintf("killed by signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
+}
+
+char *describe_ending(const struct timeline_source *source)
+{
+    static const char *const endings[ENDING_COUNT] = {
+        [ENDING_NONE] = "the trail was cut short, or is still being written,",
+        [ENDING_COMMAND_ENDED] = "the command ended",
+        [ENDING_DURATION] = "recording reached its --duration",
+        [ENDING_MAX_SIZE] = "recording reached its size limit",
+        [ENDING_SAVED] = "the flight recorder saved the trail",
+    };
+    struct short_text length = format_duration(source->end_ns - source->start_ns);
+    const char *ending = source->ending < ENDING_COUNT ? endings[source->ending] : "it ended";
+    if (source->wait_status == -1)
+        return xasprintf("%s after %s", ending, length.text);
+    autofree char *status = describe_status(source->wait_status);
+    if (source->ending == ENDING_COMMAND_ENDED)
+        return xasprintf("%s after %s", status, length.text);
+    return xasprintf("%s after %s; the command: %s", ending, length.text, status);
+}
+
+struct date_text format_date(int64_t unix_ns, bool utc)
+{
+    time_t seconds = unix_ns / 1000000000;
+    struct tm parts;
+    struct date_text out = { "" };
+    if (utc && gmtime_r(&seconds, &parts))
+        strftime(out.text, sizeof(out.text), "%FT%TZ", &parts);
+    else if (localtime_r(&seconds, &parts))
+        strftime(out.text, sizeof(out.text), "%F %T %z", &parts);
+    return out;
+}
+
+uint64_t count_lost(const struct timeline_catalog *catalog)
+{
+    uint64_t lost = 0;
+    for (size_t i = 0; i < LOSS_CAUSE_COUNT; i++)
+        lost += catalog->lost[i];
+    return lost;
+}
+
+void print_losses(size_t width, const struct timeline_catalog *catalog)
+{
+    static const char *const causes[LOSS_CAUSE_COUNT] = {
+        [LOSS_RING_FULL] = "dropped at a full ring",
+        [LOSS_NO_RING] = "of threads that got no ring",
+        [LOSS_CORRUPT] = "that the program overwrote",
+        [LOSS_VENDOR] = "dropped by the GPU vendor's library",
+    };
+    autofree char *list = NULL;
+    for (size_t i = 0; i < LOSS_CAUSE_COUNT; i++)
+        if (catalog->lost[i])
+            append_phrase(&list, "%s %s", format_counted(catalog->lost[i], "event").text,
+                          causes[i]);
+    uint64_t damaged = 0;
+    bool is_cut = false;
+    for (size_t i = 0; i < catalog->source_count; i++) {
+        damaged += catalog->sources[i].damaged_chunks;
+        is_cut |= catalog->sources[i].ending == ENDING_NONE;
+    }
+    if (damaged)
+        append_phrase(&list, "%s", format_counted(damaged, "damaged chunk").text);
+    if (is_cut)
+        append_phrase(&list, "whatever came after the cut");
+    print_field(width, "Lost", "%s", list ? list : "nothing");
+}
+
+void print_notices(size_t width, const struct timeline_catalog *catalog, size_t limit)
+{
+    for (size_t i = 0; i < catalog->notice_count && i < limit; i++)
+        print_field(width, "Notice", "%s", catalog->notices[i]);
+    if (catalog->notice_count > limit)
+        print_field(width, "", "and %s more: ticktrail info --all shows them",
+                    format_count(catalog->notice_count - limit).text);
+}

@@ -1,0 +1,82 @@
+#include "report/table.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+enum {
+    // A longer name pushes only its own file and line to the right.
+    MAX_ALIGNED_WIDTH = 60
+};
+
+static const struct {
+    const char *heading;
+    size_t width;
+} columns[COLUMN_COUNT] = {
+    [COLUMN_SELF] = { "Self", 7 },    [COLUMN_TOTAL] = { "Total", 7 },
+    [COLUMN_SELF_SHARE] = { "%", 6 }, [COLUMN_TOTAL_SHARE] = { "%", 6 },
+    [COLUMN_CALLS] = { "Calls", 5 },  [COLUMN_MEAN] = { "Mean", 7 },
+    [COLUMN_SIZE] = { "Bytes", 8 },   [COLUMN_RATE] = { "Per second", 10 },
+};
+
+static struct short_text format_cell(const struct table *table, enum column column,
+                                     const struct totals *totals)
+{
+    static const struct short_text none = { "-" };
+    double rate =
+        totals->total_ns ? (double)totals->size_bytes * 1e9 / (double)totals->total_ns : 0;
+    switch (column) {
+    case COLUMN_SELF:
+        return format_duration(totals->self_ns);
+    case COLUMN_TOTAL:
+        // The time of a recursive call is in the total of the outermost one.
+        return totals->total_ns || !totals->self_ns ? format_duration(totals->total_ns) : none;
+    case COLUMN_SELF_SHARE:
+        return format_percent(totals->self_ns, table->whole_ns);
+    case COLUMN_TOTAL_SHARE:
+        return format_percent(totals->total_ns, table->whole_ns);
+    case COLUMN_MEAN:
+        return totals->calls ? format_duration(totals->total_ns / totals->calls) : none;
+    case COLUMN_SIZE:
+        return format_size(totals->size_bytes);
+    case COLUMN_RATE:
+        return rate > 0 && rate < 0x1p60 ? format_size((uint64_t)rate) : none;
+    default:
+        return format_count(totals->calls);
+    }
+}
+
+static size_t print_cell(const struct table *table, enum column column, const char *text)
+{
+    size_t width = MAX(columns[column].width, column == COLUMN_CALLS ? table->calls_width : 0);
+    printf("%*s  ", (int)width, text);
+    return MAX(width, strlen(text)) + 2;
+}
+
+void table_measure(struct table *table, const struct totals *totals, uint32_t name,
+                   size_t extra_width)
+{
+    table->calls_width = MAX(table->calls_width, strlen(format_count(totals->calls).text));
+    size_t width = strnlen(table->view->catalog->names[name].text, MAX_ALIGNED_WIDTH) + extra_width;
+    table->name_width = MAX(table->name_width, MIN(width, MAX_ALIGNED_WIDTH));
+}
+
+void table_print_header(const struct table *table, const char *title, const char *name_heading)
+{
+    printf("\n%s\n", title);
+    for (const enum column *column = table->columns; *column; column++)
+        print_cell(table, *column, columns[*column].heading);
+    puts(name_heading);
+}
+
+void table_print_row(const struct table *table, const struct totals *totals, const char *lead,
+                     uint32_t name, const char *note)
+{
+    size_t used = 0;
+    for (const enum column *column = table->columns; *column; column++)
+        used += print_cell(table, *column, format_cell(table, *column, totals).text);
+    fputs(lead, stdout);
+    if (name == TIMELINE_NONE)
+        puts(note);
+    else
+        print_name(table->view, used + strlen(lead), name, note, used + table->name_width);
+}

@@ -1,0 +1,47 @@
+#include "report/table.h"
+
+enum {
+    USUAL_ROWS = 20
+};
+
+static const struct {
+    const char *title;
+    enum column columns[COLUMN_COUNT];
+} layouts[NAME_KIND_COUNT] = {
+    [NAME_FUNCTION] = { "Functions",
+                        { COLUMN_SELF, COLUMN_SELF_SHARE, COLUMN_TOTAL, COLUMN_CALLS } },
+    [NAME_RANGE] = { "Ranges", { COLUMN_TOTAL, COLUMN_SELF, COLUMN_MEAN, COLUMN_CALLS } },
+    [NAME_API_CALL] = { "API calls",
+                        { COLUMN_TOTAL, COLUMN_TOTAL_SHARE, COLUMN_MEAN, COLUMN_CALLS } },
+    [NAME_KERNEL] = { "Kernels", { COLUMN_TOTAL, COLUMN_TOTAL_SHARE, COLUMN_MEAN, COLUMN_CALLS } },
+    [NAME_COPY] = { "Copies and memsets",
+                    { COLUMN_TOTAL, COLUMN_SIZE, COLUMN_RATE, COLUMN_CALLS } },
+};
+
+static void print_section(const struct view *view, const struct section *section)
+{
+    cleanup(name_list_deinit) struct name_list names =
+        view_names(view, section->kind, section->sort, USUAL_ROWS);
+    if (!names.count)
+        return;
+    const struct totals *sum = &view->profile->kinds[section->kind];
+    struct table table = { .view = view,
+                           .columns = layouts[section->kind].columns,
+                           .whole_ns = section->sort == SORT_SELF ? sum->self_ns : sum->total_ns };
+    for (size_t i = 0; i < names.count; i++) {
+        const struct totals *totals = &view->profile->names[names.items[i]];
+        table_measure(&table, totals, names.items[i], strlen(format_unfinished(totals).text));
+    }
+    table_print_header(&table, layouts[section->kind].title, "Name");
+    for (size_t i = 0; i < names.count; i++) {
+        const struct totals *totals = &view->profile->names[names.items[i]];
+        table_print_row(&table, totals, "", names.items[i], format_unfinished(totals).text);
+    }
+    print_hidden(names.hidden);
+}
+
+void print_flat(const struct view *view)
+{
+    for (size_t i = 0; i < SECTION_COUNT; i++)
+        print_section(view, &sections[i]);
+}

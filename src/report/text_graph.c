@@ -1,0 +1,103 @@
+// Each function between its callers and its callees, as gprof shows them, but with measured times.
+#include "report/table.h"
+
+#include <stdio.h>
+
+enum {
+    USUAL_FUNCTIONS = 20,
+    USUAL_NEIGHBOURS = 10
+};
+
+// The arcs in order of one of their ends.
+struct side {
+    const struct view *view;
+    bool of_callers;
+    struct arc *arcs;
+    size_t *starts; // for each name: where its arcs begin
+};
+
+static uint32_t near_end(const struct side *side, const struct arc *arc)
+{
+    return side->of_callers ? arc->callee : arc->caller;
+}
+
+static uint32_t far_end(const struct side *side, const struct arc *arc)
+{
+    return side->of_callers ? arc->caller : arc->callee;
+}
+
+static int compare_arcs(const void *left, const void *right, void *context)
+{
+    const struct side *side = context;
+    const struct arc *a = left, *b = right;
+    if (near_end(side, a) != near_end(side, b))
+        return COMPARE(near_end(side, a), near_end(side, b));
+    return view_compare(side->view, SORT_TOTAL, far_end(side, a), &a->totals, far_end(side, b),
+                        &b->totals);
+}
+
+static struct side side_of(const struct view *view, bool of_callers)
+{
+    size_t name_count = view->catalog->name_count, count = 0;
+    struct side side = { view, of_callers, xcalloc(view->profile->arcs.count, sizeof(struct arc)),
+                         xcalloc(name_count + 1, sizeof(size_t)) };
+    vector_for_each (arc, &view->profile->arcs) {
+        if (near_end(&side, arc) != TIMELINE_NONE) {
+            side.arcs[count++] = *arc;
+            side.starts[near_end(&side, arc) + 1]++;
+        }
+    }
+    for (size_t i = 0; i < name_count; i++)
+        side.starts[i + 1] += side.starts[i];
+    qsort_r(side.arcs, count, sizeof(*side.arcs), compare_arcs, &side);
+    return side;
+}
+
+static void side_deinit(struct side *side)
+{
+    free(side->arcs);
+    free(side->starts);
+}
+
+static void print_side(const struct table *table, const struct side *side, uint32_t function)
+{
+    size_t count = side->starts[function + 1] - side->starts[function];
+    size_t limit = view_limit(table->view, USUAL_NEIGHBOURS);
+    for (size_t i = 0; i < count && i < limit; i++) {
+        const struct arc *arc = &side->arcs[side->starts[function] + i];
+        table_print_row(table, &arc->totals, side->of_callers ? "   from " : "  calls ",
+                        far_end(side, arc), arc->caller == TIMELINE_NONE ? "untraced code" : "");
+    }
+    print_hidden(count > limit ? count - limit : 0);
+}
+
+void print_graph(const struct view *view)
+{
+    static const enum column columns[] = { COLUMN_TOTAL, COLUMN_SELF, COLUMN_CALLS, COLUMN_END };
+    cleanup(name_list_deinit) struct name_list functions =
+        view_names(view, NAME_FUNCTION, SORT_TOTAL, USUAL_FUNCTIONS);
+    if (!functions.count)
+        return;
+    cleanup(side_deinit) struct side callers = side_of(view, true);
+    cleanup(side_deinit) struct side callees = side_of(view, false);
+    struct table table = { .view = view, .columns = columns };
+    vector_for_each (arc, &view->profile->arcs)
+        table_measure(&table, &view->profile->names[arc->callee], arc->callee, strlen("  calls "));
+    for (size_t i = 0; i < functions.count; i++) {
+        const struct totals *totals = &view->profile->names[functions.items[i]];
+        table_measure(&table, totals, functions.items[i], strlen(format_unfinished(totals).text));
+    }
+
+    table_print_header(&table, "Callers and callees", "Name");
+    for (size_t i = 0; i < functions.count; i++) {
+        const struct totals *totals = &view->profile->names[functions.items[i]];
+        if (i)
+            putchar('\n');
+        print_side(&table, &callers, functions.items[i]);
+        table_print_row(&table, totals, "", functions.items[i], format_unfinished(totals).text);
+        print_side(&table, &callees, functions.items[i]);
+    }
+    if (functions.hidden)
+        putchar('\n');
+    print_hidden(functions.hidden);
+}

@@ -1,0 +1,172 @@
+// The first screen of a text report. Each of its lists is cut, so that it stays one screen.
+#include "report/facts.h"
+#include "report/layout.h"
+#include "report/short_names.h"
+
+#include <stdio.h>
+
+enum {
+    MAX_LISTED = 3,
+    MAX_DEVICES = 8,
+    COMMAND_WIDTH = 160,
+    NAME_WIDTH = 40
+};
+
+static void print_sources(size_t width, const struct timeline_catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->source_count && i < MAX_LISTED; i++) {
+        autofree char *command = shorten_text(catalog->sources[i].command, COMMAND_WIDTH);
+        autofree char *ending = describe_ending(&catalog->sources[i]);
+        print_field(width, "Command", "%s", command);
+        print_field(width, "Ended", "%s", ending);
+    }
+    if (catalog->source_count > 1)
+        print_field(width, "Trails", "%s, added up", format_count(catalog->source_count).text);
+}
+
+static void print_scope(size_t width, const struct profile *profile)
+{
+    const struct timeline_catalog *catalog = profile->catalog;
+    if (profile->selection.from_ns || profile->selection.to_ns)
+        print_field(width, "Window", "%s, from %s to %s",
+                    format_duration(profile->to_ns - profile->from_ns).text,
+                    format_duration(profile->from_ns - catalog->start_ns).text,
+                    format_duration(profile->to_ns - catalog->start_ns).text);
+    size_t chosen = 0;
+    for (size_t i = 0; profile->selection.threads && i < catalog->thread_count; i++)
+        chosen += profile->selection.threads[i];
+    print_field(width, "Threads", "%s%s%s in %s", chosen ? format_count(chosen).text : "",
+                chosen ? " chosen of " : "", format_count(catalog->thread_count).text,
+                format_counted(catalog->process_count, "process").text);
+
+    autofree char *list = NULL;
+    size_t untraced = 0;
+    for (size_t i = 0; i < catalog->process_count; i++) {
+        const struct timeline_process *process = &catalog->processes[i];
+        if (process->untraced && untraced++ < MAX_LISTED) {
+            autofree char *name = shorten_text(process->name, NAME_WIDTH);
+            append_phrase(&list, "%s (pid %u)", name, process->pid);
+        }
+    }
+    if (untraced > MAX_LISTED)
+        append_phrase(&list, "and %s more", format_count(untraced - MAX_LISTED).text);
+    if (list)
+        print_field(width, "Untraced", "%s", list);
+}
+
+static void print_captured(size_t width, const struct profile *profile)
+{
+    static const struct {
+        enum name_kind kind;
+        const char *noun;
+    } kinds[] = {
+        { NAME_FUNCTION, "function call" },
+        { NAME_RANGE, "range" },
+        { NAME_MARK, "mark" },
+        { NAME_COUNTER, "counter value" },
+        { NAME_API_CALL, "API call" },
+        { NAME_KERNEL, "kernel" },
+        { NAME_COPY, "copy" },
+    };
+    autofree char *captured = NULL;
+    autofree char *unfinished = NULL;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const struct totals *totals = &profile->kinds[kinds[i].kind];
+        if (totals->calls)
+            append_phrase(&captured, "%s", format_counted(totals->calls, kinds[i].noun).text);
+        if (totals->unfinished)
+            append_phrase(&unfinished, "%s",
+                          format_counted(totals->unfinished, kinds[i].noun).text);
+    }
+    print_field(width, "Captured", "%s", captured ? captured : "nothing");
+    if (unfinished)
+        print_field(width, "Unfinished", "%s%s", unfinished,
+                    profile->request.stacks ? "" : ": --stacks shows what was open at the end");
+}
+
+static void print_devices(size_t width, const struct profile *profile)
+{
+    const struct timeline_catalog *catalog = profile->catalog;
+    size_t used = 0;
+    for (size_t i = 0; i < catalog->device_count; i++) {
+        const struct timeline_device *device = &catalog->devices[i];
+        const struct device_use *use = &profile->devices[i];
+        if (!use->operations || used++ >= MAX_DEVICES)
+            continue;
+        autofree char *label = xasprintf("GPU %u", device->number);
+        autofree char *name = shorten_text(device->name, NAME_WIDTH);
+        autofree char *owner = catalog->process_count > 1
+                                   ? xasprintf(", pid %u", catalog->processes[device->process].pid)
+                                   : xstrdup("");
+        print_field(width, label, "busy for %s%s of %s (%s): %s%s",
+                    use->busy.is_estimate ? "about " : "", format_duration(use->busy.total_ns).text,
+                    format_duration(use->available_ns).text,
+                    format_percent(use->busy.total_ns, use->available_ns).text, name, owner);
+    }
+    if (used > MAX_DEVICES)
+        print_field(width, "", "and %s more: --format json has them all",
+                    format_count(used - MAX_DEVICES).text);
+}
+
+static void print_repairs(size_t width, const struct profile *profile)
+{
+    static const char *const kinds[REPAIR_KIND_COUNT] = {
+        [REPAIR_SWAPPED] = "swapped",           [REPAIR_SLID_BACK] = "slid back",
+        [REPAIR_SLID_FORWARD] = "slid forward", [REPAIR_CLAMPED] = "clamped",
+        [REPAIR_UNKNOWN] = "with no times",
+    };
+    if (!profile->kinds[NAME_KERNEL].calls && !profile->kinds[NAME_COPY].calls)
+        return;
+    autofree char *list = NULL;
+    if (profile->selection.times == TIMES_RAW)
+        append_phrase(&list, "turned off by --raw-times");
+    for (size_t i = 0; i < REPAIR_KIND_COUNT; i++) {
+        const struct repair_count *repairs = &profile->repairs[i];
+        if (repairs->count && i == REPAIR_UNKNOWN)
+            append_phrase(&list, "%s %s", format_count(repairs->count).text, kinds[i]);
+        else if (repairs->count)
+            append_phrase(&list, "%s %s (largest %s)", format_count(repairs->count).text, kinds[i],
+                          format_duration(repairs->largest_ns).text);
+    }
+    print_field(width, "Repairs", "%s", list ? list : "no device time needed one");
+}
+
+static void print_overhead(size_t width, const struct profile *profile)
+{
+    const struct overhead *overhead = &profile->overhead;
+    if (overhead->worst_thread != TIMELINE_NONE) {
+        const struct thread_use *worst = &profile->threads[overhead->worst_thread];
+        struct short_text share = format_percent(overhead->total_ns, overhead->thread_ns);
+        struct short_text worst_share = format_percent(worst->overhead_ns, worst->time_ns);
+        autofree char *most = strcmp(share.text, worst_share.text) != 0
+                                  ? xasprintf("; %s of thread %u", worst_share.text,
+                                              profile->catalog->threads[overhead->worst_thread].tid)
+                                  : xstrdup("");
+        print_field(width, "Overhead", "about %s, %s of %s of thread time%s",
+                    format_duration(overhead->total_ns).text, share.text,
+                    format_duration(overhead->thread_ns).text, most);
+        autofree char *stalls = overhead->stall_ns
+                                    ? xasprintf(", plus %s of waiting for the recorder",
+                                                format_duration(overhead->stall_ns).text)
+                                    : xstrdup("");
+        print_field(width, "", "estimated as %s at %.1f ns%s",
+                    format_counted(overhead->events, "hook").text,
+                    (double)overhead->event_cost_ps / 1000, stalls);
+    }
+    if (profile->catalog->device_count || profile->kinds[NAME_API_CALL].calls)
+        print_field(width, overhead->worst_thread == TIMELINE_NONE ? "Overhead" : "",
+                    "the cost of the GPU vendor's own tracing is not included");
+}
+
+void print_summary(const struct view *view)
+{
+    size_t width = view->options->width;
+    print_sources(width, view->catalog);
+    print_scope(width, view->profile);
+    print_captured(width, view->profile);
+    print_losses(width, view->catalog);
+    print_devices(width, view->profile);
+    print_repairs(width, view->profile);
+    print_overhead(width, view->profile);
+    print_notices(width, view->catalog, MAX_LISTED);
+}
