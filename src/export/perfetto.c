@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "export/parts.h"
+#include "export/perfetto_detail.h"
 #include "export/perfetto_overview.h"
 
 // Writes an overview if there is a census.
@@ -14,9 +15,8 @@ static struct error *write_file(struct timeline *timeline,
     struct error *error = trace_init(&trace, output, timeline_catalog(timeline), selection);
     if (error)
         return error;
-    struct timeline_visitor visitor = trace_visitor(&trace);
     error = census ? write_overview(&trace, timeline, selection, census)
-                   : timeline_read(timeline, selection, &visitor);
+                   : write_detail(&trace, timeline, selection);
     result->slices += trace.events.slice_count;
     trace_deinit(&trace);
     return error;

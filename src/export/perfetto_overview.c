@@ -2,13 +2,8 @@
 #include "export/perfetto_overview.h"
 
 #include "base/units.h"
+#include "export/held_args.h"
 #include "export/summary.h"
-
-// A copy of arguments that outlives the callback. All zeros is an empty one.
-struct held_args {
-    VECTOR(struct arg) items;
-    byte_buffer texts;
-};
 
 struct held_details {
     bool present;
@@ -23,6 +18,7 @@ struct level {
     // The run's first frame, which is written as itself if it stays alone.
     struct timeline_frame first;
     struct held_details first_entry, first_exit;
+    bool first_has_children;
 };
 
 struct stack_state {
@@ -63,31 +59,6 @@ struct overview {
     struct map streams;  // to struct run
     struct map counters; // to struct samples
 };
-
-static void hold_args(struct held_args *held, struct args args)
-{
-    held->items.count = held->texts.count = 0;
-    for (size_t i = 0; i < args.count; i++) {
-        *vector_push(&held->items) = args.items[i];
-        if (args.items[i].type == ARG_TEXT)
-            put_text(&held->texts, args.items[i].as_text);
-    }
-    struct cursor texts = cursor_over(held->texts.items, held->texts.count);
-    vector_for_each (arg, &held->items)
-        if (arg->type == ARG_TEXT)
-            arg->as_text = get_text(&texts);
-}
-
-static struct args args_of(const struct held_args *held)
-{
-    return (struct args){ held->items.items, held->items.count };
-}
-
-static void release_args(struct held_args *held)
-{
-    vector_deinit(&held->items);
-    vector_deinit(&held->texts);
-}
 
 static void hold_details(struct held_details *held, const struct timeline_details *details)
 {
@@ -132,7 +103,7 @@ static void flush_level(struct trace *trace, struct timeline_stack *stack, size_
     if (!level->run.member_count)
         return;
     uint64_t track = track_of_frame(&trace->tracks, stack, &state->tracks, depth);
-    if (level->run.member_count > 1 || level->run.count > !(level->first.flags & FRAME_INHERITED)) {
+    if (level->run.member_count > 1 || level->first_has_children) {
         write_summary(trace, track, &level->run);
         return;
     }
@@ -194,11 +165,13 @@ static void on_leave(void *context, struct timeline_stack *stack, uint64_t end_n
     if (!level->run.member_count) {
         struct timeline_details room;
         level->first = *frame;
+        level->first_has_children = inside->member_count;
         hold_details(&level->first_entry, details_of(&level->entry, &room));
         hold_details(&level->first_exit, details);
     }
-    summary_add(&level->run, frame->name, frame->start_ns, end_ns,
-                inside->count + !(frame->flags & FRAME_INHERITED));
+    bool counts =
+        !(frame->flags & FRAME_INHERITED) && trace->catalog->names[frame->name].kind != NAME_STALL;
+    summary_add(&level->run, frame->name, frame->start_ns, end_ns, inside->count + counts);
     summary_clear(inside);
 }
 
@@ -210,9 +183,9 @@ static void on_stack_end(void *context, struct timeline_stack *stack)
         return;
     flush_level(overview->trace, stack, 0);
     vector_for_each (level, &state->levels) {
-        release_args(&level->entry.args);
-        release_args(&level->first_entry.args);
-        release_args(&level->first_exit.args);
+        held_args_deinit(&level->entry.args);
+        held_args_deinit(&level->first_entry.args);
+        held_args_deinit(&level->first_exit.args);
     }
     vector_deinit(&state->levels);
     vector_deinit(&state->tracks);
@@ -394,14 +367,14 @@ static void flush_and_free(struct overview *overview)
         flush_marks(trace, thread, &runs->marks);
         flush_spans(trace, thread, &runs->spans);
         flush_gap(trace, thread, runs);
-        release_args(&runs->marks.first_args);
-        release_args(&runs->spans.first_args);
+        held_args_deinit(&runs->marks.first_args);
+        held_args_deinit(&runs->spans.first_args);
         free(runs);
     }
     map_for_each (entry, &overview->streams) {
         struct run *run = entry->pointer;
         flush_work(trace, run);
-        release_args(&run->first_args);
+        held_args_deinit(&run->first_args);
         free(run);
     }
     map_for_each (entry, &overview->counters) {
@@ -452,7 +425,7 @@ struct error *write_overview(struct trace *trace, struct timeline *timeline,
         .span = on_span,
         .work = on_work,
     };
-    trace->stands_in_for_launches = true;
+    trace->missing_launch = LAUNCH_IS_MERGED;
     write_note(&overview, selection, census->slice_count);
     struct error *error = timeline_read(timeline, selection, &visitor);
     flush_and_free(&overview);

@@ -11,7 +11,9 @@ struct error *trace_init(struct trace *trace, struct output *output,
                          const struct timeline_catalog *catalog,
                          const struct timeline_selection *selection)
 {
-    *trace = (struct trace){ .catalog = catalog, .from_ns = selection->from_ns };
+    *trace = (struct trace){ .catalog = catalog,
+                             .from_ns = selection->from_ns,
+                             .to_ns = selection->to_ns };
     struct error *error = packets_init(&trace->packets, output);
     if (error)
         return error;
@@ -75,7 +77,8 @@ void trace_end_frame(struct trace *trace, uint64_t track, const struct timeline_
         { FRAME_CLIPPED, "clipped" },
     };
     struct events *events = &trace->events;
-    if (!details && !frame->flags) {
+    uint32_t set = frame->flags | (frame->start_ns == trace->from_ns ? FRAME_CLIPPED : 0);
+    if (!details && !set) {
         write_end(events, track, end_ns);
         return;
     }
@@ -83,7 +86,7 @@ void trace_end_frame(struct trace *trace, uint64_t track, const struct timeline_
     if (details)
         event_args(events, details->args);
     for (size_t i = 0; i < COUNT_OF(flags); i++)
-        if (frame->flags & flags[i].flag)
+        if (set & flags[i].flag)
             event_flag(events, flags[i].key);
     event_close(events);
 }
@@ -114,6 +117,14 @@ void trace_gap(struct trace *trace, uint32_t thread, uint64_t time_ns, uint64_t 
     event_close(&trace->events);
 }
 
+static void describe_edges(struct trace *trace, uint64_t start_ns, uint64_t end_ns, bool unfinished)
+{
+    if (unfinished)
+        event_flag(&trace->events, "unfinished");
+    if ((trace->from_ns && start_ns == trace->from_ns) || (trace->to_ns && end_ns == trace->to_ns))
+        event_flag(&trace->events, "clipped");
+}
+
 void trace_span(struct trace *trace, const struct timeline_span *span)
 {
     struct events *events = &trace->events;
@@ -121,19 +132,24 @@ void trace_span(struct trace *trace, const struct timeline_span *span)
     event_open(events, EVENT_BEGIN, track, span->start_ns);
     event_name(events, span->name);
     event_args(events, span->args);
-    if (span->unfinished)
-        event_flag(events, "unfinished");
+    describe_edges(trace, span->start_ns, span->end_ns, span->unfinished);
     event_close(events);
     write_end(events, track, span->end_ns);
+}
+
+bool trace_lacks_launch(const struct trace *trace, const struct timeline_work *work)
+{
+    return work->link && work->launch_thread != TIMELINE_NONE &&
+           trace->from_ns <= work->launch_ns && work->launch_ns <= work->start_ns &&
+           !find_launch(trace, work->link);
 }
 
 void trace_open_work(struct trace *trace, uint64_t track, uint64_t start_ns,
                      const struct timeline_work *work)
 {
     struct events *events = &trace->events;
-    bool launch_is_in_view = work->link && work->launch_thread != TIMELINE_NONE &&
-                             trace->from_ns <= work->launch_ns && work->launch_ns <= start_ns;
-    if (launch_is_in_view && trace->stands_in_for_launches && !find_launch(trace, work->link)) {
+    bool lacks_launch = trace_lacks_launch(trace, work) && work->launch_ns <= start_ns;
+    if (lacks_launch && trace->missing_launch == LAUNCH_IS_MERGED) {
         event_open(events, EVENT_INSTANT, track_of_thread(&trace->tracks, work->launch_thread),
                    work->launch_ns);
         event_label(events, "launch", "launch");
@@ -144,7 +160,7 @@ void trace_open_work(struct trace *trace, uint64_t track, uint64_t start_ns,
     const struct map_entry *launch = find_launch(trace, work->link);
     if (launch && launch->value <= start_ns)
         event_take_arrow(events, work->link);
-    else if (!launch && launch_is_in_view)
+    else if (lacks_launch && trace->missing_launch == LAUNCH_MAY_FOLLOW)
         event_join_arrows(events, work->link);
 }
 
@@ -175,81 +191,11 @@ void trace_work(struct trace *trace, const struct timeline_work *work)
     event_args(events, work->args);
     if (work->size_bytes)
         event_number(events, "bytes", work->size_bytes);
-    if (work->unfinished)
-        event_flag(events, "unfinished");
+    describe_edges(trace, work->start_ns, work->end_ns, work->unfinished);
     if (work->repairs)
         describe_repairs(events, work);
     if (work->end_ns < work->start_ns)
         event_number(events, "reversed_by_ns", work->start_ns - work->end_ns);
     event_close(events);
     write_end(events, track, drawn_end(work));
-}
-
-static uint64_t track_of_top(struct trace *trace, struct timeline_stack *stack)
-{
-    if (!stack->user)
-        stack->user = xcalloc(1, sizeof(stack_tracks));
-    return track_of_frame(&trace->tracks, stack, stack->user, stack->depth - 1);
-}
-
-static void on_enter(void *trace, struct timeline_stack *stack,
-                     const struct timeline_details *details)
-{
-    trace_begin_frame(trace, track_of_top(trace, stack), &stack->frames[stack->depth - 1], details);
-}
-
-static void on_leave(void *trace, struct timeline_stack *stack, uint64_t end_ns,
-                     const struct timeline_details *details)
-{
-    trace_end_frame(trace, track_of_top(trace, stack), &stack->frames[stack->depth - 1], end_ns,
-                    details);
-}
-
-static void on_stack_end(void *trace, struct timeline_stack *stack)
-{
-    (void)trace;
-    stack_tracks *known = stack->user;
-    if (known)
-        vector_deinit(known);
-    free(known);
-}
-
-static void on_mark(void *trace, uint32_t thread, uint32_t name, uint64_t time_ns, struct args args)
-{
-    trace_mark(trace, thread, name, time_ns, args);
-}
-
-static void on_counter(void *trace, uint32_t thread, uint32_t name, uint64_t time_ns, double value)
-{
-    trace_counter(trace, thread, name, time_ns, value);
-}
-
-static void on_gap(void *trace, uint32_t thread, uint64_t time_ns, uint64_t lost)
-{
-    trace_gap(trace, thread, time_ns, lost);
-}
-
-static void on_span(void *trace, const struct timeline_span *span)
-{
-    trace_span(trace, span);
-}
-
-static void on_work(void *trace, const struct timeline_work *work)
-{
-    trace_work(trace, work);
-}
-
-struct timeline_visitor trace_visitor(struct trace *trace)
-{
-    return (struct timeline_visitor){
-        .context = trace,
-        .enter = on_enter,
-        .leave = on_leave,
-        .stack_end = on_stack_end,
-        .mark = on_mark,
-        .counter = on_counter,
-        .gap = on_gap,
-        .span = on_span,
-        .work = on_work,
-    };
 }

@@ -4,15 +4,21 @@
 #include "export/perfetto_events.h"
 #include "export/perfetto_tracks.h"
 
+// What it means that the call which launched some work has not been written.
+enum missing_launch {
+    LAUNCH_MAY_FOLLOW,
+    LAUNCH_IS_LOST,
+    LAUNCH_IS_MERGED, // into a summary, so the arrow starts at an instant that stands for it
+};
+
 struct trace {
     const struct timeline_catalog *catalog;
-    uint64_t from_ns;
+    uint64_t from_ns, to_ns; // 0 where the window is open
     struct packets packets;
     struct tracks tracks;
     struct events events;
     struct map launches[2]; // the start of each call written lately, by its link; newer ones first
-    // For an overview: work whose launch has no slice gets an instant for its arrow to start at.
-    bool stands_in_for_launches;
+    enum missing_launch missing_launch;
 };
 
 // It must not move afterwards.
@@ -39,8 +45,8 @@ void trace_work(struct trace *trace, const struct timeline_work *work);
 void trace_open_work(struct trace *trace, uint64_t track, uint64_t start_ns,
                      const struct timeline_work *work);
 
-// Writes everything that it visits.
-struct timeline_visitor trace_visitor(struct trace *trace);
+// Whether the work should have an arrow, but its launch has not been written.
+bool trace_lacks_launch(const struct trace *trace, const struct timeline_work *work);
 
 // Raw times may run backwards, which Perfetto cannot draw.
 static inline uint64_t drawn_end(const struct timeline_work *work)

@@ -25,7 +25,7 @@ static struct descriptor open_descriptor(struct tracks *tracks, uint64_t uuid, u
 {
     byte_buffer *out = &tracks->packets->block;
     size_t packet = packet_open(tracks->packets);
-    proto_number(out, PACKET_TIMESTAMP, tracks->start_ns);
+    proto_number(out, PACKET_TIMESTAMP, tracks->catalog->start_ns);
     size_t body = proto_open(out, PACKET_TRACK_DESCRIPTOR);
     proto_number(out, TRACK_UUID, uuid);
     if (parent)
@@ -103,6 +103,8 @@ static void describe_processes(struct tracks *tracks, const bool *selected)
     for (uint32_t process = 0; process < catalog->process_count; process++) {
         if (first[process] || !selected)
             describe_process(tracks, process);
+        if (first[process] && !tracks->first_process)
+            tracks->first_process = track_of_process(process);
         for (uint32_t link = first[process]; link; link = next[link - 1])
             describe_thread(tracks, link - 1);
     }
@@ -114,7 +116,6 @@ void tracks_init(struct tracks *tracks, struct packets *packets,
     *tracks = (struct tracks){
         .packets = packets,
         .catalog = catalog,
-        .start_ns = catalog->start_ns,
         .last_uuid = catalog->process_count + catalog->thread_count,
         .threads = xcalloc(catalog->thread_count, sizeof(struct thread_tracks)),
         .devices = xcalloc(catalog->device_count, sizeof(uint64_t)),
@@ -156,9 +157,10 @@ uint64_t track_of_counter(struct tracks *tracks, uint32_t thread, uint32_t name)
     return entry->value;
 }
 
+// It goes in a process, because the UI folds global tracks away.
 uint64_t track_for_note(struct tracks *tracks, const char *name)
 {
-    return add_track(tracks, 0, name, false);
+    return add_track(tracks, tracks->first_process, name, false);
 }
 
 // Lanes share a name and belong to the process, which makes the UI draw them as rows of one track.

@@ -19,8 +19,8 @@ enum side_track {
 struct tracks {
     struct packets *packets;
     const struct timeline_catalog *catalog;
-    uint64_t start_ns;
     uint64_t last_uuid;
+    uint64_t first_process; // the track of the first that has a selected thread
     struct thread_tracks *threads;
     uint64_t *devices;
     struct map streams;  // to struct lanes

@@ -11,7 +11,7 @@ enum {
 struct summary {
     uint64_t start_ns, end_ns;
     uint64_t member_count; // the slices that would be drawn in its place
-    uint64_t count;        // those and all inside them, less inherited frames
+    uint64_t count;        // those and all inside them, as the report counts them
     uint64_t busy_ns;      // the members' lengths, added up
     // The names that took most time. If there are more, the lightest gives way to each new one.
     uint32_t name_count;
