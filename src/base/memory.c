@@ -3,12 +3,16 @@
 #include <stdio.h>
 #include <string.h>
 
+void out_of_memory(void)
+{
+    fputs("ticktrail: out of memory\n", stderr);
+    _Exit(1);
+}
+
 static void *checked(void *pointer)
 {
-    if (!pointer) {
-        fputs("ticktrail: out of memory\n", stderr);
-        _Exit(1);
-    }
+    if (!pointer)
+        out_of_memory();
     return pointer;
 }
 

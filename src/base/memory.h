@@ -16,6 +16,8 @@ static inline void free_pointee(void *pointer)
     free(*(void **)pointer);
 }
 
+_Noreturn void out_of_memory(void);
+
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *old, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);

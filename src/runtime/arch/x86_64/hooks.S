@@ -1,0 +1,194 @@
+// The hooks' fast path. It needs the TSC and rseq; hook_slowly() handles everything else.
+//
+// gcc calls its hooks with arguments and results in any register, even r10 and r11 before a tail
+// jump, so these change only the flags.
+
+#include "runtime/arch/x86_64/offsets.h"
+#include "wire/events.h"
+
+// Points the thread's rseq area at a section, which the kernel abandons for `abort` if a signal or
+// preemption interrupts it. Leaves the offset of this_thread in `thread`.
+.macro begin_restartable start, end, abort, thread, scratch1, scratch2
+    .pushsection .data.rel.ro, "aw"
+    .balign 32
+.Lsection\@:
+    .long 0, 0
+    .quad \start, \end - \start, \abort
+    .popsection
+    mov this_thread@gottpoff(%rip), \thread
+    mov %fs:THREAD_RSEQ_DISTANCE(\thread), \scratch1
+    lea .Lsection\@(%rip), \scratch2
+    mov \scratch2, %fs:(\thread, \scratch1)
+\start:
+.endm
+
+.macro abort_target label
+    .byte 0x0f, 0xb9, 0x3d // makes the signature the operand of a ud1
+    .long RSEQ_SIGNATURE
+\label:
+.endm
+
+// The red zone is ours: the caller has just made a call.
+.macro save_scratch
+    mov %rax, -8(%rsp)
+    mov %rcx, -16(%rsp)
+    mov %rdx, -24(%rsp)
+    mov %rsi, -32(%rsp)
+    mov %rdi, -40(%rsp)
+.endm
+
+.macro restore_scratch
+    mov -8(%rsp), %rax
+    mov -16(%rsp), %rcx
+    mov -24(%rsp), %rdx
+    mov -32(%rsp), %rsi
+    mov -40(%rsp), %rdi
+.endm
+
+.macro hook name, kind, inside, counts
+    .globl \name
+    .type \name, @function
+    .balign 64
+\name:
+    .cfi_startproc
+    endbr64
+    // First, because an IFUNC resolver can get here before relocation, or before there is TLS.
+    cmpb $0, runtime_is_on(%rip)
+    je .Loff_\name
+    save_scratch
+.Lretry_\name:
+    begin_restartable .Lstart_\name, .Lend_\name, .Labort_\name, %rcx, %rdx, %rax
+    mov this_process + PROCESS_GENERATION(%rip), %rax
+    cmp %rax, %fs:THREAD_GENERATION(%rcx)
+    jne .Lslow_\name
+    mov %fs:THREAD_FAST_RING(%rcx), %rsi
+    test %rsi, %rsi
+    jz .Lslow_\name
+    rdtsc
+    cmp %edx, %fs:THREAD_EPOCH(%rcx)
+    jne .Lslow_\name
+    mov (%rsi), %rdx
+    movzwl %dx, %edi // the position within the block
+    add $WIRE_SLOT_BYTES * (1 + \inside), %rdx
+    cmp %fs:THREAD_LIMIT(%rcx), %rdx
+    ja .Lslow_\name
+    add %fs:THREAD_BLOCK(%rcx), %rdi
+
+    // Each store overwrites the unused top of the one before.
+    lea 8 * (1 - \inside) + \kind(%rsp), %rcx
+    mov %rcx, (%rdi)
+    mov (%rsp), %rcx
+    mov %rcx, 6(%rdi)
+    mov %eax, 12(%rdi)
+    .if \inside
+    xor %eax, %eax
+    cmp -32(%rsp), %rcx // the hook returns to the function's caller: it was jumped to
+    sete %al
+    mov %rbp, %rcx
+    and $-8, %rcx
+    or %rax, %rcx
+    mov %rcx, 16(%rdi)
+    mov -40(%rsp), %rcx
+    mov %rcx, 22(%rdi)
+    .endif
+    // Publish last: the recorder may read this slot even after we are killed.
+    mov %rdx, (%rsi)
+.Lend_\name:
+    restore_scratch
+    ret
+
+    abort_target .Labort_\name
+    jmp .Lretry_\name
+
+.Loff_\name:
+    .if \counts
+    cmpb $0, runtime_has_started(%rip)
+    jne 1f
+    incq runtime_early_calls(%rip)
+1:
+    .endif
+    ret
+
+.Lslow_\name:
+    restore_scratch
+    push $\kind
+    .cfi_adjust_cfa_offset 8
+    call slow_path
+    add $8, %rsp
+    .cfi_adjust_cfa_offset -8
+    ret
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
+    .text
+    hook ticktrail_enter_v1, WIRE_ENTER, 0, 1
+    hook ticktrail_exit_v1, WIRE_EXIT, 0, 0
+    hook ticktrail_enter_inside_v1, WIRE_ENTER_INSIDE, 1, 1
+    hook ticktrail_exit_inside_v1, WIRE_EXIT_INSIDE, 1, 0
+
+#ifdef RUNTIME_PRELOADED
+    // For programs built with -finstrument-functions and none of our link flags.
+    .globl __cyg_profile_func_enter, __cyg_profile_func_exit
+    .set __cyg_profile_func_enter, ticktrail_enter_inside_v1
+    .set __cyg_profile_func_exit, ticktrail_exit_inside_v1
+#endif
+
+// The runtime's C code is compiled to use no vector register, so only these need saving.
+    .type slow_path, @function
+slow_path:
+    .cfi_startproc
+    push %rbp
+    .cfi_def_cfa_offset 16
+    .cfi_offset %rbp, -16
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+    push %\register
+    .endr
+    and $-16, %rsp
+    mov %rsi, %r8
+    mov %rdi, %rcx
+    mov (%rbp), %rdx
+    lea 24(%rbp), %rsi
+    mov 16(%rbp), %edi
+    call hook_slowly
+    lea -72(%rbp), %rsp
+    .irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, rbp
+    pop %\register
+    .endr
+    .cfi_def_cfa %rsp, 8
+    ret
+    .cfi_endproc
+    .size slow_path, . - slow_path
+
+    .globl arch_commit_restartable
+    .hidden arch_commit_restartable
+    .type arch_commit_restartable, @function
+arch_commit_restartable:
+    .cfi_startproc
+    begin_restartable .Lcommit_start, .Lcommit_end, .Lcommit_failed, %r9, %r10, %rax
+    mov this_process + PROCESS_GENERATION(%rip), %rax
+    cmp %rax, %fs:THREAD_GENERATION(%r9)
+    jne .Lcommit_failed
+    cmp %rsi, (%rdi)
+    jne .Lcommit_failed
+    add %r8, %rsi
+1:
+    mov -16(%rcx, %r8), %rax
+    mov -8(%rcx, %r8), %r10
+    mov %rax, -16(%rdx, %r8)
+    mov %r10, -8(%rdx, %r8)
+    sub $WIRE_SLOT_BYTES, %r8
+    jnz 1b
+    mov %rsi, (%rdi)
+.Lcommit_end:
+    mov $1, %eax
+    ret
+    abort_target .Lcommit_failed
+    xor %eax, %eax
+    ret
+    .cfi_endproc
+    .size arch_commit_restartable, . - arch_commit_restartable
+
+    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,30 @@
+// Stand-ins for functions that C cannot wrap, because they are variadic or never return. Each calls
+// observe_NAME() with its first argument, and jumps to the function which that returns.
+
+.macro observed name
+    .globl \name
+    .type \name, @function
+\name:
+    .cfi_startproc
+    endbr64
+    .irp register, rdi, rsi, rdx, rcx, r8, r9, rax
+    push %\register
+    .cfi_adjust_cfa_offset 8
+    .endr
+    call observe_\name
+    mov %rax, %r11
+    .irp register, rax, r9, r8, rcx, rdx, rsi, rdi
+    pop %\register
+    .cfi_adjust_cfa_offset -8
+    .endr
+    jmp *%r11
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
+    .text
+    .irp name, longjmp, _longjmp, siglongjmp, __longjmp_chk, makecontext
+    observed \name
+    .endr
+
+    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,14 @@
+// What the assembly knows of the runtime's structs. thread.c checks each.
+#pragma once
+
+#define THREAD_RSEQ_DISTANCE 8
+#define THREAD_FAST_RING 16
+#define THREAD_GENERATION 24
+#define THREAD_EPOCH 32
+#define THREAD_LIMIT 40
+#define THREAD_BLOCK 48
+
+#define PROCESS_GENERATION 0
+
+// The one that glibc registers.
+#define RSEQ_SIGNATURE 0x53053053

@@ -1,0 +1,47 @@
+// How the preloaded runtime meets the dynamic loader.
+
+#include "runtime/modules.h"
+#include "runtime/preload/next.h"
+#include "runtime/process.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+void *next_function(enum next_function function)
+{
+#define NEXT_NAME(name) #name,
+    static const char *const names[] = { NEXT_FUNCTIONS(NEXT_NAME) };
+    static void *_Atomic found[NEXT_COUNT];
+    if (!found[function]) {
+        int saved_errno = errno;
+        found[function] = dlsym(RTLD_NEXT, names[function]);
+        errno = saved_errno;
+    }
+    return found[function];
+}
+
+// Now, because dlsym() is not safe in a signal handler or after vfork().
+__attribute__((constructor)) static void find_next_functions(void)
+{
+    for (int function = 0; function < NEXT_COUNT; function++)
+        next_function(function);
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): others chose these names
+
+// Every module's _init calls this, if it exists, before the module's constructors and under the
+// loader's lock. So we hear of each dlopen() without wrapping it, which would change whose RUNPATH
+// it searches.
+EXPORT void __gmon_start__(void)
+{
+    runtime_start();
+    modules_report_new();
+}
+
+// AddressSanitizer refuses to run after a preloaded library, in case that defines malloc().
+EXPORT const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)

@@ -1,0 +1,123 @@
+#include "runtime/clock.h"
+#include "runtime/markers.h"
+
+_Static_assert(PLUGIN_ANY_STREAM == WIRE_ANY_STREAM, "streams are sent as they are");
+
+static uint64_t ticks(void)
+{
+    return clock_ticks();
+}
+
+static void emit_text(enum wire_record_type type, uint64_t value, const char *text)
+{
+    struct record record;
+    record_begin(&record, TO_PROCESS, type, value);
+    record_text(&record, text);
+    record_end(&record);
+}
+
+static plugin_name name(const char *text)
+{
+    static _Atomic plugin_name last_name;
+    plugin_name number = ++last_name;
+    emit_text(WIRE_NAME, number, text);
+    return number;
+}
+
+static void notice(const char *text)
+{
+    emit_text(WIRE_NOTICE, 0, text);
+}
+
+static void name_thread(uint32_t tid, const char *text)
+{
+    emit_text(WIRE_THREAD_NAME, tid, text);
+}
+
+static void lost(uint64_t count)
+{
+    session->lost_by_vendor += count;
+}
+
+static void call_begin(plugin_name call, uint64_t link)
+{
+    struct record record;
+    record_begin(&record, TO_THREAD_COUNTED, WIRE_CALL_BEGIN, call);
+    record_number(&record, link);
+    record_end(&record);
+}
+
+static void record_queue(struct record *record, const struct plugin_queue *queue)
+{
+    record_number(record, queue->device);
+    record_number(record, queue->context);
+    record_number(record, queue->stream);
+}
+
+static void call_end(const struct plugin_call_end *end)
+{
+    struct record record;
+    record_begin(&record, TO_THREAD, WIRE_CALL_END, 0);
+    record_number(&record, end->promised);
+    record_number(&record, end->promised_kind == PLUGIN_COPY);
+    record_number(&record, end->blocking);
+    record_number(&record, end->waited_for_ticks);
+    record_queue(&record, &end->queue);
+    record_plugin_args(&record, end->args, end->arg_count);
+    record_end(&record);
+}
+
+static void device(uint32_t number, const char *text, const char *time_source)
+{
+    struct record record;
+    record_begin(&record, TO_PROCESS, WIRE_DEVICE, number);
+    record_text(&record, text);
+    record_text(&record, time_source);
+    record_end(&record);
+}
+
+static void device_clock(uint32_t number, uint64_t device_ticks, uint64_t host_ticks)
+{
+    struct record record;
+    record_begin(&record, TO_PROCESS, WIRE_DEVICE_CLOCK, number);
+    record_number(&record, device_ticks);
+    record_number(&record, host_ticks);
+    record_end(&record);
+}
+
+static void work(const struct plugin_work *operation)
+{
+    struct record record;
+    record_begin(&record, TO_THREAD_COUNTED, WIRE_WORK, operation->name);
+    record_number(&record, operation->kind == PLUGIN_COPY);
+    record_queue(&record, &operation->queue);
+    record_number(&record, operation->link);
+    record_number(&record, operation->start_ticks);
+    record_number(&record, operation->end_ticks);
+    record_number(&record, operation->size_bytes);
+    record_plugin_args(&record, operation->args, operation->arg_count);
+    record_end(&record);
+}
+
+const struct plugin_host *ticktrail_plugin_host(void)
+{
+    static const struct plugin_host host = {
+        .ticks = ticks,
+        .recording = session_is_live,
+        .name = name,
+        .notice = notice,
+        .lost = lost,
+        .push = marker_push,
+        .pop = marker_pop,
+        .start = marker_start,
+        .stop = marker_stop,
+        .mark = marker_mark,
+        .name_thread = name_thread,
+        .call_begin = call_begin,
+        .call_end = call_end,
+        .device = device,
+        .device_clock = device_clock,
+        .work = work,
+    };
+    return runtime_is_on ? &host : NULL;
+}

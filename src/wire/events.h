@@ -1,0 +1,150 @@
+// What rings hold: 16-byte slots. A hook writes one or two. Everything else is a record: one slot,
+// then a payload that is padded to whole slots. Nothing crosses the end of a block.
+#pragma once
+
+// The low three bits of a slot's stack pointer.
+//
+// `stack` is where the function's return address is, and `address` is the hook's return address.
+#define WIRE_ENTER 1
+#define WIRE_EXIT 2
+// From hooks that run inside the frame. `stack` is where the hook's own return address is. A second
+// slot has the frame pointer in `stack` and the function in `address`; its kind is 1 if the
+// function ended by jumping to the hook.
+#define WIRE_ENTER_INSIDE 3
+#define WIRE_EXIT_INSIDE 4
+#define WIRE_RECORD 5
+
+#define WIRE_SLOT_BYTES 16
+
+#ifndef __ASSEMBLER__
+
+#include <stdint.h>
+#include <sys/stat.h>
+
+// Bits 0-47 are `stack` with the kind, 48-95 `address`, and 96-127 the low half of the time. A
+// record has its type and size in place of `stack`, and a value in place of `address`.
+struct wire_slot {
+    uint64_t low, high;
+};
+
+enum {
+    WIRE_MAX_PAYLOAD_BYTES = 1008,   // a longer one is sent in parts
+    WIRE_MAX_TEXT_BYTES = 256 << 10, // a longer text is cut
+    WIRE_MAX_ARGS = 64,
+};
+
+// Payloads hold LEB128 numbers and NUL-terminated texts. A <name> is a number from WIRE_NAME.
+// <args> is a count, then for each a <name> (or 0 and a text), a wire_arg_type and its value.
+enum wire_record_type {
+    // In any ring.
+    WIRE_PAD,   // the rest of the block is unused
+    WIRE_EPOCH, // value: the high half of the time from here on
+    WIRE_PART,  // the start of the next record's payload
+
+    // In a thread's ring.
+    WIRE_GAP,        // value: the ring's `lost` so far
+    WIRE_STALL,      // value: the ticks that the thread has just waited
+    WIRE_THREAD_END, // name
+    WIRE_UNWIND,     // value: the stack pointer that longjmp() or a catch restores
+    WIRE_STACK,      // value: its lowest address. size, is for signals, the thread's stack pointer
+    WIRE_PUSH,       // value: the domain's <name>. text, <args>
+    WIRE_POP,        // value: the domain's <name>
+    WIRE_START,      // value: id. text, <args>
+    WIRE_STOP,       // value: id
+    WIRE_MARK,       // text, <args>
+    WIRE_COUNTER,    // text, the bits of a double
+    WIRE_CALL_BEGIN, // value: <name>. link
+    WIRE_CALL_END,   // promised <name>, is a copy, blocking, waited-for ticks, <queue>, <args>
+    WIRE_WORK,       // value: <name>. is a copy, <queue>, link, start, end, bytes, <args>
+
+    // In both: the process's ring first, then that of the thread if it has one.
+    WIRE_FORK, // value: fork_id
+
+    // In a process's ring.
+    WIRE_PROCESS,      // value: the serial of the process it was forked from, or 0. ppid, <words>
+    WIRE_MODULE,       // low, high, bias, wire_file_identity(), path
+    WIRE_NAME,         // value: its number. text
+    WIRE_NOTICE,       // text
+    WIRE_THREAD_NAME,  // value: tid. text
+    WIRE_DEVICE,       // value: device. name, time source
+    WIRE_DEVICE_CLOCK, // value: device. device ticks, host ticks
+    WIRE_PAUSE,        // value: 1 to pause, 0 to resume
+    WIRE_EXEC,         // value: pid, or 0 if unknown. the ticks before it began, <words>
+    WIRE_EXEC_FAILED,  // value: pid
+};
+// <queue> is device, context, stream. <words> is texts up to the end of the payload.
+
+enum wire_arg_type {
+    WIRE_ARG_INT,
+    WIRE_ARG_UINT,
+    WIRE_ARG_DOUBLE,
+    WIRE_ARG_TEXT,
+    WIRE_ARG_POINTER,
+    WIRE_ARG_LABEL, // a <name>
+    WIRE_ARG_DIM3,  // three numbers
+};
+
+#define WIRE_ANY_STREAM UINT32_MAX
+#define WIRE_48_BITS 0xffffffffffff
+
+static inline struct wire_slot wire_slot_of(unsigned kind, uint64_t stack, uint64_t address)
+{
+    return (struct wire_slot){ .low = (stack & (WIRE_48_BITS - 7)) | kind | address << 48,
+                               .high = (uint32_t)(address >> 16) };
+}
+
+static inline struct wire_slot wire_record_of(enum wire_record_type type, uint32_t payload_bytes,
+                                              uint64_t value)
+{
+    return wire_slot_of(WIRE_RECORD, (uint64_t)payload_bytes << 16 | (uint64_t)type << 8, value);
+}
+
+static inline void wire_stamp(struct wire_slot *slot, uint64_t ticks)
+{
+    slot->high = (uint32_t)slot->high | ticks << 32;
+}
+
+static inline unsigned wire_kind(struct wire_slot slot)
+{
+    return slot.low & 7;
+}
+
+static inline uint64_t wire_stack(struct wire_slot slot)
+{
+    return slot.low & (WIRE_48_BITS - 7);
+}
+
+// Also a record's value.
+static inline uint64_t wire_address(struct wire_slot slot)
+{
+    return slot.low >> 48 | (uint64_t)(uint32_t)slot.high << 16;
+}
+
+static inline uint32_t wire_low_ticks(struct wire_slot slot)
+{
+    return (uint32_t)(slot.high >> 32);
+}
+
+static inline enum wire_record_type wire_type(struct wire_slot slot)
+{
+    return (enum wire_record_type)(uint8_t)(slot.low >> 8);
+}
+
+static inline uint32_t wire_payload_bytes(struct wire_slot slot)
+{
+    return (uint32_t)(slot.low >> 16);
+}
+
+static inline uint32_t wire_record_slots(uint32_t payload_bytes)
+{
+    return 1 + (payload_bytes + WIRE_SLOT_BYTES - 1) / WIRE_SLOT_BYTES;
+}
+
+// Tells the file that a process loaded from one that has since taken its path.
+static inline uint64_t wire_file_identity(const struct stat *file)
+{
+    uint64_t modified_ns = (uint64_t)file->st_mtim.tv_sec * 1000000000 + file->st_mtim.tv_nsec;
+    return (file->st_ino * 0x9e3779b97f4a7c15 + modified_ns) * 31 + (uint64_t)file->st_size;
+}
+
+#endif
