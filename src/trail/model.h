@@ -76,6 +76,7 @@ enum loss_cause {
     LOSS_NO_RING,   // too many live threads, or no memory to map a ring
     LOSS_CORRUPT,   // the program overwrote its ring
     LOSS_VENDOR,    // the GPU vendor's library dropped records
+    LOSS_TOO_DEEP,  // more open calls than a stack may hold
     LOSS_CAUSE_COUNT
 };
 

@@ -1,0 +1,410 @@
+#include "timeline/replay.h"
+
+#include "trail/thread_chunk.h"
+
+enum {
+    CALL_KINDS = 1U << NAME_FUNCTION | 1U << NAME_API_CALL | 1U << NAME_STALL,
+    MAX_STACKS = 2 << 20,
+    MAX_FRAME_SLOTS = 16 << 20, // in one thread
+};
+
+struct stack {
+    struct timeline_stack shown;
+    size_t capacity;
+    uint32_t kind_bits; // of the names that it may hold
+    bool is_in_keyframe;
+};
+
+enum phase {
+    BEFORE_WINDOW, // frames are followed, but not shown
+    IN_WINDOW,
+    DONE
+};
+
+struct replay {
+    const struct pass *pass;
+    const struct source_thread *thread;
+    struct timeline_visitor visitor; // has no callbacks outside the window
+    enum phase phase;
+    uint64_t phase_end_ns;
+    struct map stacks; // by number plus 1
+    struct stack *current;
+    size_t frame_slots;
+    uint64_t last_ticks, last_ns, last_link;
+    uint32_t next_sequence;
+    bool has_begun;
+    bool knows_stacks; // no frame is missing from their bottoms
+    bool is_malformed;
+};
+
+static inline void enter(struct replay *replay, struct stack *stack, uint32_t name, uint32_t flags,
+                         uint64_t time_ns, const struct timeline_details *details)
+{
+    struct timeline_stack *shown = &stack->shown;
+    if (__builtin_expect(shown->depth == stack->capacity, 0)) {
+        if (shown->depth >= TRAIL_MAX_DEPTH || replay->frame_slots > MAX_FRAME_SLOTS) {
+            replay->is_malformed = true;
+            return;
+        }
+        replay->frame_slots -= stack->capacity;
+        shown->frames =
+            vector_grow(shown->frames, sizeof(*shown->frames), shown->depth + 1, &stack->capacity);
+        replay->frame_slots += stack->capacity;
+    }
+    shown->frames[shown->depth++] =
+        (struct timeline_frame){ .start_ns = time_ns, .name = name, .flags = flags };
+    if (replay->visitor.enter)
+        replay->visitor.enter(replay->visitor.context, shown, details);
+}
+
+static inline void leave(struct replay *replay, struct stack *stack, uint32_t flags,
+                         uint64_t time_ns, const struct timeline_details *details)
+{
+    struct timeline_stack *shown = &stack->shown;
+    if (!shown->depth) // it was entered in a chunk that is missing
+        return;
+    struct timeline_frame *frame = &shown->frames[shown->depth - 1];
+    frame->flags |= flags;
+    if (replay->visitor.leave)
+        replay->visitor.leave(replay->visitor.context, shown, time_ns, details);
+    if (--shown->depth)
+        frame[-1].children_ns += time_ns - frame->start_ns;
+}
+
+static void leave_down_to(struct replay *replay, struct stack *stack, size_t depth, uint32_t flags,
+                          uint64_t time_ns)
+{
+    while (stack->shown.depth > depth)
+        leave(replay, stack, flags, time_ns, NULL);
+}
+
+static void leave_all(struct replay *replay, uint32_t flags, uint64_t time_ns)
+{
+    map_for_each (entry, &replay->stacks)
+        leave_down_to(replay, entry->pointer, 0, flags, time_ns);
+}
+
+static void destroy_stack(struct replay *replay, struct stack *stack)
+{
+    if (replay->visitor.stack_end)
+        replay->visitor.stack_end(replay->visitor.context, &stack->shown);
+    replay->frame_slots -= stack->capacity;
+    free(stack->shown.frames);
+    free(stack);
+}
+
+static void finish(struct replay *replay, uint32_t flags, uint64_t time_ns)
+{
+    leave_all(replay, flags, time_ns);
+    map_for_each (entry, &replay->stacks)
+        destroy_stack(replay, entry->pointer);
+    map_deinit(&replay->stacks);
+    replay->current = NULL;
+    replay->phase = DONE;
+    replay->phase_end_ns = 0;
+}
+
+// Shows the frames that are open at the window's start.
+static void open_window(struct replay *replay)
+{
+    replay->visitor = *replay->pass->visitor;
+    replay->phase = IN_WINDOW;
+    replay->phase_end_ns = replay->pass->to_ns;
+    replay->last_ns = replay->pass->from_ns;
+    map_for_each (entry, &replay->stacks) {
+        struct stack *stack = entry->pointer;
+        size_t depth = stack->shown.depth;
+        for (stack->shown.depth = 0; stack->shown.depth < depth;) {
+            struct timeline_frame frame = stack->shown.frames[stack->shown.depth];
+            enter(replay, stack, frame.name, frame.flags, replay->pass->from_ns, NULL);
+        }
+    }
+}
+
+// Returns false once the time is past the window.
+static bool advance(struct replay *replay, uint64_t time_ns)
+{
+    if (replay->phase == BEFORE_WINDOW && time_ns >= replay->phase_end_ns)
+        open_window(replay);
+    if (replay->phase == IN_WINDOW && time_ns >= replay->phase_end_ns)
+        finish(replay, FRAME_CLIPPED, replay->pass->to_ns);
+    return replay->phase != DONE;
+}
+
+static struct stack *get_stack(struct replay *replay, struct cursor *details)
+{
+    uint32_t number = get_u32(details);
+    enum stack_kind kind = get_below(details, STACK_KIND_COUNT);
+    uint32_t domain = get_u32(details);
+    if (details->failed || replay->stacks.count >= MAX_STACKS) {
+        replay->is_malformed = true;
+        return NULL;
+    }
+    struct map_entry *entry = map_insert(&replay->stacks, (uint64_t)number + 1);
+    if (!entry->pointer) {
+        struct stack *stack = entry->pointer = xcalloc(1, sizeof(*stack));
+        stack->shown = (struct timeline_stack){
+            .thread = replay->thread->index,
+            .kind = kind,
+            .number = number,
+            .domain = domain ? source_name(replay->pass->source, domain - 1, 1U << NAME_LABEL)
+                             : TIMELINE_NONE,
+        };
+        stack->kind_bits = kind == STACK_RANGES ? 1U << NAME_RANGE : CALL_KINDS;
+    }
+    return entry->pointer;
+}
+
+struct saved_stack {
+    struct stack *stack;
+    struct cursor frames;
+    uint32_t depth;
+};
+
+// A saved frame that had begun when we last saw the thread is either still on our stack, or has
+// been counted before.
+static void restore_stack(struct replay *replay, struct saved_stack *saved, uint64_t chunk_ticks,
+                          bool stacks_were_known, bool entering, uint64_t time_ns)
+{
+    struct stack *stack = saved->stack;
+    struct cursor frames = saved->frames;
+    uint64_t start_ticks = chunk_ticks;
+    size_t depth = 0;
+    for (; depth < saved->depth; depth++) {
+        uint32_t name = source_name(replay->pass->source, get_varint(&frames), stack->kind_bits);
+        start_ticks = get_delta(&frames, start_ticks);
+        bool was_seen = start_ticks <= replay->last_ticks;
+        if (entering && depth == stack->shown.depth)
+            enter(replay, stack, name, was_seen ? FRAME_INHERITED : 0, time_ns, NULL);
+        else if (!entering && !(stacks_were_known && was_seen && depth < stack->shown.depth &&
+                                stack->shown.frames[depth].name == name))
+            break;
+    }
+    if (!entering)
+        leave_down_to(replay, stack, depth, FRAME_UNFINISHED, replay->last_ns);
+}
+
+// First ends the frames that the keyframe lacks, as of the last thing seen. Then moves on to its
+// time, and enters those that we lack.
+static void restore(struct replay *replay, struct cursor keyframe, uint64_t ticks, uint64_t time_ns)
+{
+    VECTOR(struct saved_stack) saved = { 0 };
+    while (cursor_left(&keyframe)) {
+        struct saved_stack one = { .stack = get_stack(replay, &keyframe) };
+        one.depth = get_below(&keyframe, TRAIL_MAX_DEPTH + 1);
+        one.frames = keyframe;
+        for (uint32_t i = 0; i < 2 * one.depth && !keyframe.failed; i++)
+            get_varint(&keyframe);
+        if (!one.stack || keyframe.failed || one.stack->is_in_keyframe) {
+            replay->is_malformed = true;
+            break;
+        }
+        one.stack->is_in_keyframe = true;
+        restore_stack(replay, &one, ticks, replay->knows_stacks, false, time_ns);
+        *vector_push(&saved) = one;
+    }
+    map_for_each (entry, &replay->stacks) {
+        struct stack *stack = entry->pointer;
+        if (!stack->is_in_keyframe)
+            leave_down_to(replay, stack, 0, FRAME_UNFINISHED, replay->last_ns);
+        stack->is_in_keyframe = false;
+    }
+    if (advance(replay, time_ns))
+        vector_for_each (one, &saved)
+            restore_stack(replay, one, ticks, false, true, time_ns);
+    vector_deinit(&saved);
+    replay->knows_stacks = true;
+}
+
+static void note_gap(struct replay *replay, uint64_t time_ns, uint64_t lost)
+{
+    if (advance(replay, time_ns) && replay->visitor.gap)
+        replay->visitor.gap(replay->visitor.context, replay->thread->index, time_ns, lost);
+}
+
+static void play_on_stack(struct replay *replay, enum thread_operation operation,
+                          struct cursor *details, uint64_t time_ns)
+{
+    const struct source *source = replay->pass->source;
+    struct stack *stack = replay->current;
+    struct arg storage[MAX_ARGS];
+    struct timeline_details extra = { 0 };
+    if (!stack) {
+        replay->is_malformed = true;
+    } else if (operation == OP_UNWOUND) {
+        leave(replay, stack, FRAME_UNWOUND, time_ns, NULL);
+    } else if (operation == OP_ENTER_DETAILED) {
+        uint32_t name = source_name(source, get_varint(details), stack->kind_bits);
+        if (get_varint(details))
+            extra.link =
+                source_link(source, replay->last_link = get_delta(details, replay->last_link));
+        extra.args = source_get_args(source, details, storage);
+        if (!details->failed)
+            enter(replay, stack, name, 0, time_ns, &extra);
+    } else if (operation == OP_EXIT_DETAILED) {
+        extra.args = source_get_args(source, details, storage);
+        leave(replay, stack, 0, time_ns, &extra);
+    } else if (operation == OP_ABANDON) {
+        leave_down_to(replay, stack, 0, FRAME_UNFINISHED, time_ns);
+        if (get_varint(details)) {
+            map_remove(&replay->stacks,
+                       map_find(&replay->stacks, (uint64_t)stack->shown.number + 1));
+            destroy_stack(replay, stack);
+            replay->current = NULL;
+        }
+    } else {
+        replay->is_malformed = true;
+    }
+}
+
+static void play_instant(struct replay *replay, bool is_mark, struct cursor *details,
+                         uint64_t time_ns)
+{
+    const struct timeline_visitor *visitor = &replay->visitor;
+    const struct source *source = replay->pass->source;
+    uint32_t name =
+        source_name(source, get_varint(details), 1U << (is_mark ? NAME_MARK : NAME_COUNTER));
+    if (is_mark) {
+        struct arg storage[MAX_ARGS];
+        struct args args = source_get_args(source, details, storage);
+        if (visitor->mark && !details->failed)
+            visitor->mark(visitor->context, replay->thread->index, name, time_ns, args);
+    } else {
+        struct arg value = { .as_uint = get_varint(details) };
+        if (visitor->counter && !details->failed)
+            visitor->counter(visitor->context, replay->thread->index, name, time_ns,
+                             value.as_double);
+    }
+}
+
+// Everything but the plain entries and exits inside one phase.
+static __attribute__((noinline)) void play(struct replay *replay, uint64_t operation,
+                                           struct cursor *details, uint64_t time_ns)
+{
+    if (operation == OP_GAP) {
+        leave_all(replay, FRAME_UNFINISHED, replay->last_ns);
+        note_gap(replay, time_ns, get_varint(details));
+        return;
+    }
+    if (!advance(replay, time_ns))
+        return;
+    struct stack *stack = replay->current;
+    if (operation >= OP_ENTER && stack)
+        enter(replay, stack,
+              source_name(replay->pass->source, operation - OP_ENTER, stack->kind_bits), 0, time_ns,
+              NULL);
+    else if (operation == OP_EXIT && stack)
+        leave(replay, stack, 0, time_ns, NULL);
+    else if (operation == OP_SWITCH)
+        replay->current = get_stack(replay, details);
+    else if (operation == OP_MARK || operation == OP_COUNTER)
+        play_instant(replay, operation == OP_MARK, details, time_ns);
+    else if (operation == OP_PAUSE) {
+        leave_all(replay, FRAME_CLIPPED, time_ns);
+        replay->knows_stacks = false;
+    } else if (operation == OP_END)
+        finish(replay, FRAME_UNFINISHED | (get_varint(details) ? FRAME_AT_END : 0), time_ns);
+    else
+        play_on_stack(replay, operation < OP_ENTER ? operation : OP_ENTER, details, time_ns);
+}
+
+static void play_all(struct replay *replay, const struct chunk_header *header,
+                     struct cursor columns[static CHUNK_MAX_COLUMNS])
+{
+    struct source *source = replay->pass->source;
+    struct cursor operations = columns[COLUMN_OPERATIONS];
+    struct cursor times = columns[COLUMN_TIMES];
+    uint64_t ticks = header->begin_ticks;
+    while (operations.at < operations.end) {
+        uint64_t operation = get_varint(&operations);
+        uint64_t step = get_varint(&times);
+        if (__builtin_expect(step > header->end_ticks - ticks || replay->is_malformed, 0)) {
+            replay->is_malformed = true;
+            break;
+        }
+        ticks += step;
+        uint64_t time_ns = clock_map_convert(&source->clock, ticks);
+        struct stack *stack = replay->current;
+        bool is_plain = stack && time_ns < replay->phase_end_ns;
+        if (is_plain && operation == OP_EXIT) {
+            leave(replay, stack, 0, time_ns, NULL);
+        } else if (is_plain && operation >= OP_ENTER) {
+            enter(replay, stack, source_name(source, operation - OP_ENTER, stack->kind_bits), 0,
+                  time_ns, NULL);
+        } else {
+            play(replay, operation, &columns[COLUMN_DETAILS], time_ns);
+            replay->is_malformed |= columns[COLUMN_DETAILS].failed;
+            if (replay->phase == DONE)
+                break;
+        }
+        replay->last_ns = time_ns;
+    }
+    replay->last_ticks = ticks;
+    replay->is_malformed |= operations.failed || times.failed;
+}
+
+bool replay_chunk(struct replay *replay, const struct chunk_header *header,
+                  struct cursor columns[static CHUNK_MAX_COLUMNS])
+{
+    if (header->begin_ticks > header->end_ticks ||
+        (replay->has_begun && header->begin_ticks < replay->last_ticks))
+        return false;
+    uint64_t begin_ns = clock_map_convert(&replay->pass->source->clock, header->begin_ticks);
+    bool has_gap =
+        replay->has_begun && (header->sequence != replay->next_sequence || replay->is_malformed);
+    replay->has_begun = true;
+    replay->next_sequence = header->sequence + 1;
+    replay->is_malformed = false;
+    replay->current = NULL;
+    replay->last_link = 0;
+
+    struct cursor *details = &columns[COLUMN_DETAILS];
+    if (header->flags & CHUNK_KEYFRAME) {
+        struct cursor keyframe = get_part(details, get_varint(details));
+        if (has_gap || !replay->knows_stacks)
+            restore(replay, keyframe, header->begin_ticks, begin_ns);
+    } else if (has_gap) {
+        leave_all(replay, FRAME_UNFINISHED, replay->last_ns);
+        replay->knows_stacks = false;
+    }
+    if (has_gap)
+        note_gap(replay, begin_ns, 0);
+    if (advance(replay, begin_ns)) {
+        replay->last_ns = begin_ns;
+        play_all(replay, header, columns);
+    }
+    return !replay->is_malformed;
+}
+
+struct replay *replay_create(const struct pass *pass, const struct source_thread *thread)
+{
+    struct replay *replay = xcalloc(1, sizeof(*replay));
+    replay->pass = pass;
+    replay->thread = thread;
+    replay->phase_end_ns = pass->from_ns;
+    // Frames that began before the thread did are its parent's.
+    replay->last_ticks = thread->start_ticks ? thread->start_ticks - 1 : 0;
+    return replay;
+}
+
+bool replay_is_done(const struct replay *replay)
+{
+    return replay->phase == DONE;
+}
+
+void replay_destroy(struct replay *replay)
+{
+    // The open frames are known to last until the thread's next chunk, which lies past the window.
+    // If it has none, they last as long as the file would have shown their ends.
+    struct source *source = replay->pass->source;
+    const struct source_thread *thread = replay->thread;
+    uint64_t until_ns = clock_map_convert(&source->clock, thread->last_ticks);
+    bool is_at_end = thread->last_ticks <= replay->last_ticks && !thread->has_ended;
+    if (is_at_end && source->flushed_ns > until_ns)
+        until_ns = source->flushed_ns;
+    if (until_ns < replay->last_ns || (!is_at_end && until_ns < replay->pass->to_ns))
+        until_ns = replay->last_ns; // its last chunks are damaged
+    if (advance(replay, until_ns))
+        finish(replay, FRAME_UNFINISHED | (is_at_end ? FRAME_AT_END : 0), until_ns);
+    free(replay);
+}

@@ -1,0 +1,319 @@
+#include "timeline/source.h"
+
+#include "trail/args.h"
+#include "trail/catalog.h"
+
+enum {
+    CLOCK_STEP_NS = 200 * 1000 * 1000,
+    // Ids count up, so one further ahead than damage can explain is refused before it costs memory.
+    MAX_ID_JUMP = 1 << 18,
+};
+
+struct loader {
+    struct source *source;
+    struct catalog *catalog;
+    uint64_t entry_count, notice_count;
+    uint64_t start_ticks, keep_from_ticks;
+};
+
+static const char *keep_text(struct catalog *catalog, const char *text)
+{
+    struct map_entry *entry = map_insert(&catalog->texts, map_key_of(text, strlen(text), 0));
+    if (!entry->pointer)
+        entry->pointer = xstrdup(text);
+    return entry->pointer;
+}
+
+static uint32_t add_name(struct catalog *catalog, struct name name)
+{
+    name.text = keep_text(catalog, name.text);
+    name.module = keep_text(catalog, name.module);
+    name.build_id = keep_text(catalog, name.build_id);
+    name.file = keep_text(catalog, name.file);
+    const uint64_t identity[] = { name.kind,
+                                  (uintptr_t)name.text,
+                                  (uintptr_t)name.module,
+                                  (uintptr_t)name.build_id,
+                                  (uintptr_t)name.file,
+                                  name.line };
+    struct map_entry *entry =
+        map_insert(&catalog->name_indexes, map_key_of(identity, sizeof(identity), 0));
+    if (!entry->value) {
+        *vector_push(&catalog->names) = name;
+        entry->value = catalog->names.count;
+    }
+    return (uint32_t)entry->value - 1;
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+    vector_deinit(&catalog->names);
+    vector_deinit(&catalog->processes);
+    vector_deinit(&catalog->threads);
+    vector_deinit(&catalog->devices);
+    vector_deinit(&catalog->notices);
+    map_for_each (entry, &catalog->texts)
+        free(entry->pointer);
+    map_deinit(&catalog->texts);
+    map_deinit(&catalog->name_indexes);
+}
+
+static bool is_plausible(const struct loader *loader, uint32_t id)
+{
+    return id < loader->entry_count + MAX_ID_JUMP;
+}
+
+// These three make a stand-in for an id whose entry comes later, or was lost.
+static uint32_t process_index(struct loader *loader, uint32_t id)
+{
+    struct source *source = loader->source;
+    id = is_plausible(loader, id) ? id : 0;
+    vector_extend_to(&source->processes, (size_t)id + 1);
+    if (!source->processes.items[id]) {
+        *vector_push(&loader->catalog->processes) =
+            (struct timeline_process){ .name = "(lost)", .command = "" };
+        source->processes.items[id] = (uint32_t)loader->catalog->processes.count;
+    }
+    return source->processes.items[id] - 1;
+}
+
+static struct source_thread *thread_of(struct loader *loader, uint32_t id, uint32_t process)
+{
+    vector_extend_to(&loader->source->threads, (size_t)id + 1);
+    struct source_thread *thread = &loader->source->threads.items[id];
+    if (!thread->is_known) {
+        struct timeline_thread stand_in = { process_index(loader, process), 0, "(lost)" };
+        *thread = (struct source_thread){ .index = (uint32_t)loader->catalog->threads.count,
+                                          .is_known = true };
+        *vector_push(&loader->catalog->threads) = stand_in;
+    }
+    return thread;
+}
+
+static struct source_device *device_of(struct loader *loader, uint32_t id, uint32_t process)
+{
+    vector_extend_to(&loader->source->devices, (size_t)id + 1);
+    struct source_device *device = &loader->source->devices.items[id];
+    if (!device->is_known) {
+        struct timeline_device stand_in = { process_index(loader, process), id, "(lost)", "" };
+        device->index = (uint32_t)loader->catalog->devices.count;
+        device->is_known = true;
+        *vector_push(&loader->catalog->devices) = stand_in;
+    }
+    return device;
+}
+
+static void take_run(struct loader *loader, const struct entry *entry)
+{
+    struct timeline_source *summary = loader->source->summary;
+    summary->command = keep_text(loader->catalog, entry->run.command);
+    summary->host = keep_text(loader->catalog, entry->run.host);
+    summary->start_unix_ns = (int64_t)(entry->run.start_unix_ns & INT64_MAX);
+    summary->uses_tsc = entry->run.uses_tsc;
+    summary->event_cost_ps = entry->run.event_cost_ps;
+    loader->start_ticks = entry->run.start_ticks;
+    loader->keep_from_ticks = entry->run.keep_from_ticks;
+    clock_map_add(&loader->source->clock,
+                  (struct clock_pair){ entry->run.start_ticks, entry->run.start_ns },
+                  CLOCK_STEP_NS);
+}
+
+static void take_entry(struct loader *loader, const struct entry *entry)
+{
+    struct source *source = loader->source;
+    struct catalog *catalog = loader->catalog;
+    uint32_t index;
+    switch (entry->type) {
+    case ENTRY_RUN:
+        take_run(loader, entry);
+        break;
+    case ENTRY_NAME:
+        vector_extend_to(&source->names, (size_t)entry->id + 1);
+        if (entry->name.kind < NAME_KIND_COUNT && !source->names.items[entry->id].kind_bit)
+            source->names.items[entry->id] =
+                (struct source_name){ add_name(catalog, entry->name), 1U << entry->name.kind };
+        break;
+    case ENTRY_PROCESS:
+        // Its times stay in ticks until the clock is known.
+        index = process_index(loader, entry->id);
+        catalog->processes.items[index] =
+            (struct timeline_process){ .pid = entry->process.pid,
+                                       .parent_pid = entry->process.parent_pid,
+                                       .name = keep_text(catalog, entry->process.name),
+                                       .command = keep_text(catalog, entry->process.command),
+                                       .start_ns = entry->process.start_ticks,
+                                       .end_ns = entry->process.end_ticks,
+                                       .untraced = entry->process.untraced };
+        break;
+    case ENTRY_THREAD:
+        index = thread_of(loader, entry->id, entry->thread.process)->index;
+        source->threads.items[entry->id].start_ticks = entry->thread.start_ticks;
+        catalog->threads.items[index] =
+            (struct timeline_thread){ process_index(loader, entry->thread.process),
+                                      entry->thread.tid, keep_text(catalog, entry->thread.name) };
+        break;
+    case ENTRY_DEVICE:
+        index = device_of(loader, entry->id, entry->device.process)->index;
+        catalog->devices.items[index] =
+            (struct timeline_device){ process_index(loader, entry->device.process),
+                                      entry->device.number, keep_text(catalog, entry->device.name),
+                                      keep_text(catalog, entry->device.time_source) };
+        break;
+    case ENTRY_DEVICE_CLOCK:
+        clock_map_add(
+            &device_of(loader, entry->id, 0)->clock,
+            (struct clock_pair){ entry->device_clock.device_ticks, entry->device_clock.host_ticks },
+            0);
+        break;
+    case ENTRY_NOTICE:
+        if (entry->id >= loader->notice_count) {
+            loader->notice_count = entry->id + 1;
+            const char *notice = keep_text(catalog, entry->notice);
+            *vector_push(&catalog->notices) = notice;
+        }
+        break;
+    case ENTRY_LOSS:
+        if (entry->id < LOSS_CAUSE_COUNT)
+            source->lost[entry->id] = entry->lost;
+        break;
+    case ENTRY_END:
+        source->summary->ending =
+            entry->end.ending < ENDING_COUNT ? entry->end.ending : ENDING_NONE;
+        source->summary->wait_status =
+            entry->end.has_status ? (uint16_t)entry->end.wait_status : -1;
+        break;
+    case ENTRY_TYPE_COUNT:
+        break;
+    }
+}
+
+static bool take_catalog(struct loader *loader, const struct chunk *chunk)
+{
+    struct cursor columns[CHUNK_MAX_COLUMNS];
+    if (!trail_reader_unpack(loader->source->reader, chunk, columns))
+        return false;
+    for (struct entry entry; get_entry(&columns[0], &entry); loader->entry_count++) {
+        if (!is_plausible(loader, entry.id))
+            return false;
+        take_entry(loader, &entry);
+    }
+    return !columns[0].failed;
+}
+
+static bool take_thread_header(struct loader *loader, const struct chunk_header *header)
+{
+    if (!is_plausible(loader, header->thread))
+        return false;
+    struct source_thread *thread = thread_of(loader, header->thread, 0);
+    thread->last_ticks = header->end_ticks;
+    thread->has_ended = header->flags & CHUNK_ENDS_THREAD;
+    return true;
+}
+
+static void convert_times(struct loader *loader, uint64_t flushed_ticks, uint64_t end_ticks)
+{
+    struct source *source = loader->source;
+    struct timeline_source *summary = source->summary;
+    clock_map_finish(&source->clock, CLOCK_STEP_NS);
+    uint64_t run_start_ns = clock_map_convert(&source->clock, loader->start_ticks);
+    uint64_t from_ticks = loader->keep_from_ticks > loader->start_ticks ? loader->keep_from_ticks
+                                                                        : loader->start_ticks;
+    source->is_excerpt = from_ticks > loader->start_ticks;
+    summary->start_ns = clock_map_convert(&source->clock, from_ticks);
+    summary->start_unix_ns =
+        (int64_t)((summary->start_unix_ns + (summary->start_ns - run_start_ns)) & INT64_MAX);
+    summary->end_ns =
+        clock_map_convert(&source->clock, end_ticks > from_ticks ? end_ticks : from_ticks);
+    source->flushed_ns = clock_map_convert(&source->clock, flushed_ticks);
+
+    vector_for_each (index, &source->processes) {
+        if (!*index)
+            continue;
+        struct timeline_process *process = &loader->catalog->processes.items[*index - 1];
+        uint64_t start_ns = clock_map_convert(&source->clock, process->start_ns);
+        uint64_t end_ns =
+            process->end_ns ? clock_map_convert(&source->clock, process->end_ns) : summary->end_ns;
+        process->start_ns = start_ns > summary->start_ns ? start_ns : summary->start_ns;
+        process->end_ns = end_ns > process->start_ns ? end_ns : process->start_ns;
+    }
+}
+
+static void scan(struct loader *loader)
+{
+    struct source *source = loader->source;
+    uint64_t flushed_ticks = 0;
+    uint64_t end_ticks = 0;
+    struct chunk chunk = { 0 };
+    while (trail_reader_next(source->reader, &chunk)) {
+        const struct chunk_header *header = &chunk.header;
+        source->summary->damaged_chunks += chunk.skipped;
+        if ((header->kind == CHUNK_CATALOG && !take_catalog(loader, &chunk)) ||
+            (header->kind == CHUNK_THREAD && !take_thread_header(loader, header)))
+            source_note_damage(source, &chunk);
+        if (header->kind == CHUNK_CATALOG && header->end_ticks > flushed_ticks)
+            flushed_ticks = header->end_ticks;
+        if (header->kind == CHUNK_PENDING)
+            source->pending_offset = chunk.offset;
+        else if (header->kind == CHUNK_WORK)
+            source->pending_offset = 0;
+        if (header->kind <= CHUNK_PENDING && header->end_ticks > end_ticks)
+            end_ticks = header->end_ticks;
+        if (!loader->start_ticks) // the run's entry is lost
+            loader->start_ticks = header->clock_ticks;
+        clock_map_add(&source->clock, (struct clock_pair){ header->clock_ticks, header->clock_ns },
+                      CLOCK_STEP_NS);
+    }
+    if (!(chunk.header.flags & CHUNK_LAST))
+        source->summary->ending = ENDING_NONE;
+    convert_times(loader, flushed_ticks, end_ticks);
+}
+
+struct error *source_open(struct source *source, const char *path, struct catalog *catalog)
+{
+    struct error *error = trail_reader_open(path, &source->reader);
+    if (error)
+        return error;
+    *source->summary =
+        (struct timeline_source){ .path = keep_text(catalog, path),
+                                  .command = "",
+                                  .host = "",
+                                  .size_bytes = trail_reader_size(source->reader),
+                                  .format_version = trail_reader_version(source->reader),
+                                  .wait_status = -1 };
+    for (enum name_kind kind = 0; kind < NAME_KIND_COUNT; kind++)
+        source->lost_names[kind] =
+            add_name(catalog, (struct name){ kind, "(lost name)", "", "", "", 0 });
+    scan(&(struct loader){ .source = source, .catalog = catalog });
+    return NULL;
+}
+
+void source_close(struct source *source)
+{
+    trail_reader_close(source->reader);
+    clock_map_deinit(&source->clock);
+    vector_for_each (device, &source->devices)
+        clock_map_deinit(&device->clock);
+    vector_deinit(&source->names);
+    vector_deinit(&source->processes);
+    vector_deinit(&source->threads);
+    vector_deinit(&source->devices);
+    map_deinit(&source->damaged_offsets);
+}
+
+void source_note_damage(struct source *source, const struct chunk *chunk)
+{
+    if (!map_insert(&source->damaged_offsets, chunk->offset)->value++)
+        source->summary->damaged_chunks++;
+}
+
+struct args source_get_args(const struct source *source, struct cursor *cursor,
+                            struct arg storage[static MAX_ARGS])
+{
+    struct args args = get_args(cursor, storage);
+    for (size_t i = 0; i < args.count; i++) {
+        storage[i].name = source_name(source, storage[i].name, 1U << NAME_LABEL);
+        if (storage[i].type == ARG_LABEL)
+            storage[i].as_label = source_name(source, storage[i].as_label, 1U << NAME_LABEL);
+    }
+    return args;
+}

@@ -1,0 +1,217 @@
+#include "timeline/timeline.h"
+
+#include "base/progress.h"
+#include "timeline/replay.h"
+#include "timeline/work_replay.h"
+
+struct timeline {
+    struct catalog catalog;
+    struct timeline_catalog shown;
+    struct timeline_source *summaries;
+    VECTOR(struct source) sources;
+};
+
+static void show_catalog(struct timeline *timeline)
+{
+    const struct catalog *catalog = &timeline->catalog;
+    struct timeline_catalog *shown = &timeline->shown;
+    *shown = (struct timeline_catalog){
+        .sources = timeline->summaries,
+        .source_count = timeline->sources.count,
+        .names = catalog->names.items,
+        .name_count = catalog->names.count,
+        .processes = catalog->processes.items,
+        .process_count = catalog->processes.count,
+        .threads = catalog->threads.items,
+        .thread_count = catalog->threads.count,
+        .devices = catalog->devices.items,
+        .device_count = catalog->devices.count,
+        .notices = catalog->notices.items,
+        .notice_count = catalog->notices.count,
+    };
+    vector_for_each (source, &timeline->sources) {
+        if (!shown->start_ns || source->summary->start_ns < shown->start_ns)
+            shown->start_ns = source->summary->start_ns;
+        if (source->summary->end_ns > shown->end_ns)
+            shown->end_ns = source->summary->end_ns;
+        for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+            shown->lost[cause] += source->lost[cause];
+    }
+}
+
+struct error *timeline_open(const char *const *paths, size_t path_count, struct timeline **ret)
+{
+    struct timeline *timeline = xcalloc(1, sizeof(*timeline));
+    timeline->summaries = xcalloc(path_count, sizeof(*timeline->summaries));
+    for (size_t i = 0; i < path_count; i++) {
+        struct source *source = vector_push(&timeline->sources);
+        *source = (struct source){ .summary = &timeline->summaries[i], .number = (uint32_t)i };
+        struct error *error = source_open(source, paths[i], &timeline->catalog);
+        if (error) {
+            timeline_close(timeline);
+            return error;
+        }
+    }
+    show_catalog(timeline);
+    *ret = timeline;
+    return NULL;
+}
+
+void timeline_close(struct timeline *timeline)
+{
+    if (!timeline)
+        return;
+    vector_for_each (source, &timeline->sources)
+        source_close(source);
+    vector_deinit(&timeline->sources);
+    catalog_deinit(&timeline->catalog);
+    free(timeline->summaries);
+    free(timeline);
+}
+
+const struct timeline_catalog *timeline_catalog(const struct timeline *timeline)
+{
+    return &timeline->shown;
+}
+
+bool timeline_is_complete(const struct timeline *timeline)
+{
+    vector_for_each (source, &timeline->sources)
+        if (source->summary->ending == ENDING_NONE || source->summary->ending == ENDING_MAX_SIZE ||
+            source->summary->damaged_chunks)
+            return false;
+    return true;
+}
+
+static struct pass pass_over(struct source *source, const struct timeline_selection *selection,
+                             const struct timeline_visitor *visitor)
+{
+    // A flight recorder's chunks can begin before its window does.
+    uint64_t start_ns = source->summary->start_ns;
+    uint64_t from_ns = selection->from_ns > start_ns ? selection->from_ns : start_ns;
+    uint64_t to_ns = selection->to_ns ? selection->to_ns : UINT64_MAX;
+    return (struct pass){ source, visitor, selection->threads, from_ns, to_ns };
+}
+
+static uint64_t ns_of(const struct pass *pass, uint64_t ticks)
+{
+    return clock_map_convert(&pass->source->clock, ticks);
+}
+
+static bool overlaps_window(const struct pass *pass, const struct chunk_header *header)
+{
+    return ns_of(pass, header->begin_ticks) < pass->to_ns &&
+           ns_of(pass, header->end_ticks) >= pass->from_ns;
+}
+
+// NULL unless it is a chunk of a thread that is selected and alive in the window.
+static const struct source_thread *wanted_thread(const struct pass *pass,
+                                                 const struct chunk_header *header)
+{
+    if (header->kind != CHUNK_THREAD || header->thread >= pass->source->threads.count)
+        return NULL;
+    const struct source_thread *thread = &pass->source->threads.items[header->thread];
+    bool has_gone = thread->has_ended && ns_of(pass, thread->last_ticks) < pass->from_ns;
+    return thread->is_known && !has_gone && pass_wants_thread(pass, thread->index) ? thread : NULL;
+}
+
+static bool is_wanted_work(const struct pass *pass, const struct chunk *chunk)
+{
+    return (chunk->header.kind == CHUNK_WORK || chunk->offset == pass->source->pending_offset) &&
+           overlaps_window(pass, &chunk->header);
+}
+
+struct thread_progress {
+    uint64_t next_offset; // chunks before it are skipped
+    struct replay *replay;
+};
+
+// Each thread starts from its last keyframe before the window.
+static void find_keyframes(const struct pass *pass, struct thread_progress *threads)
+{
+    for (struct chunk chunk = { 0 }; trail_reader_next(pass->source->reader, &chunk);)
+        if (wanted_thread(pass, &chunk.header) && (chunk.header.flags & CHUNK_KEYFRAME) &&
+            ns_of(pass, chunk.header.begin_ticks) < pass->from_ns)
+            threads[chunk.header.thread].next_offset = chunk.offset;
+}
+
+static void read_thread_chunk(const struct pass *pass, const struct chunk *chunk,
+                              const struct source_thread *thread, struct thread_progress *progress)
+{
+    if (chunk->offset < progress->next_offset ||
+        ns_of(pass, chunk->header.begin_ticks) >= pass->to_ns)
+        return;
+    if (!progress->replay)
+        progress->replay = replay_create(pass, thread);
+    struct cursor columns[CHUNK_MAX_COLUMNS];
+    if (!trail_reader_unpack(pass->source->reader, chunk, columns) ||
+        !replay_chunk(progress->replay, &chunk->header, columns))
+        source_note_damage(pass->source, chunk);
+    if (replay_is_done(progress->replay)) {
+        replay_destroy(progress->replay);
+        *progress = (struct thread_progress){ .next_offset = UINT64_MAX };
+    }
+}
+
+static struct error *read_source(struct timeline *timeline, struct source *source,
+                                 const struct timeline_selection *selection,
+                                 const struct timeline_visitor *visitor)
+{
+    struct pass pass = pass_over(source, selection, visitor);
+    if (pass.from_ns >= pass.to_ns)
+        return NULL;
+    autofree struct thread_progress *threads = xcalloc(source->threads.count, sizeof(*threads));
+    if (pass.from_ns > source->summary->start_ns)
+        find_keyframes(&pass, threads);
+
+    // Raw times can lie before the run, which a pass over the whole trail must still show.
+    struct pass work_pass = pass;
+    if (selection->times == TIMES_RAW && !selection->from_ns && !source->is_excerpt)
+        work_pass.from_ns = 0;
+    struct work_replay work = { &work_pass, &timeline->shown, selection->times, NULL };
+    bool wants_work = visitor->work || visitor->span || selection->times == TIMES_STRICT;
+
+    struct error *error = NULL;
+    for (struct chunk chunk = { 0 }; !error && trail_reader_next(source->reader, &chunk);) {
+        if (selection->activity)
+            progress_show(selection->activity, chunk.offset, source->summary->size_bytes);
+        const struct source_thread *thread = wanted_thread(&pass, &chunk.header);
+        struct cursor columns[CHUNK_MAX_COLUMNS];
+        if (thread)
+            read_thread_chunk(&pass, &chunk, thread, &threads[chunk.header.thread]);
+        else if (!wants_work || !is_wanted_work(&pass, &chunk))
+            continue;
+        else if (trail_reader_unpack(source->reader, &chunk, columns))
+            error = work_replay_chunk(&work, &chunk, columns);
+        else
+            source_note_damage(source, &chunk);
+    }
+    for (size_t i = 0; i < source->threads.count; i++)
+        if (threads[i].replay)
+            replay_destroy(threads[i].replay);
+    return work_replay_finish(&work, error);
+}
+
+struct error *timeline_read(struct timeline *timeline, const struct timeline_selection *selection,
+                            const struct timeline_visitor *visitor)
+{
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < timeline->sources.count; i++)
+        error = read_source(timeline, &timeline->sources.items[i], selection, visitor);
+    progress_clear();
+    return error;
+}
+
+uint64_t timeline_count_slices(struct timeline *timeline,
+                               const struct timeline_selection *selection)
+{
+    uint64_t count = 0;
+    vector_for_each (source, &timeline->sources) {
+        struct pass pass = pass_over(source, selection, NULL);
+        for (struct chunk chunk = { 0 }; trail_reader_next(source->reader, &chunk);)
+            if (is_wanted_work(&pass, &chunk) ||
+                (wanted_thread(&pass, &chunk.header) && overlaps_window(&pass, &chunk.header)))
+                count += chunk.header.slice_count;
+    }
+    return count;
+}

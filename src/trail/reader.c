@@ -1,0 +1,176 @@
+#include "trail/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libdeflate.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+struct trail_reader {
+    int fd;
+    uint32_t version;
+    uint64_t size_bytes;
+    ZSTD_DCtx *zstd;
+    byte_buffer packed, unpacked;
+};
+
+static struct error *check_header(struct trail_reader *reader, const char *path)
+{
+    struct stat file;
+    if (fstat(reader->fd, &file) < 0)
+        return error_from_errno(errno, "cannot read %s", path);
+    if (!S_ISREG(file.st_mode))
+        return error_create("%s is not a trail: it is %s", path,
+                            S_ISDIR(file.st_mode) ? "a directory"
+                                                  : "a pipe or device. Save it to a file first");
+    reader->size_bytes = (uint64_t)file.st_size;
+
+    struct trail_header header = { 0 };
+    ssize_t size = pread(reader->fd, &header, sizeof(header), 0);
+    if (size < 0)
+        return error_from_errno(errno, "cannot read %s", path);
+    if (size == 0)
+        return error_create("%s is not a trail: it is empty", path);
+    size_t magic_size = (size_t)size < sizeof(header.magic) ? (size_t)size : sizeof(header.magic);
+    if (memcmp(header.magic, TRAIL_MAGIC, magic_size) != 0) {
+        if (memmem(&header, sizeof(header), "TRAIL", 5))
+            return error_create("%s is damaged, as by a copy in text mode. Copy it as binary",
+                                path);
+        return error_create("%s is not a trail. Make one with: ticktrail record -- COMMAND", path);
+    }
+    reader->version = header.version ? header.version : TRAIL_VERSION;
+    if (reader->version > TRAIL_VERSION)
+        return error_create("%s is from a newer ticktrail: its format is version %u, and this one "
+                            "reads up to version %d. Upgrade ticktrail to read it",
+                            path, header.version, TRAIL_VERSION);
+    return NULL;
+}
+
+struct error *trail_reader_open(const char *path, struct trail_reader **ret)
+{
+    // Without O_NONBLOCK, opening a FIFO would hang before we could refuse it.
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return error_from_errno(errno, "cannot open %s", path);
+    struct trail_reader *reader = xcalloc(1, sizeof(*reader));
+    reader->fd = fd;
+    struct error *error = check_header(reader, path);
+    if (error) {
+        trail_reader_close(reader);
+        return error;
+    }
+    *ret = reader;
+    return NULL;
+}
+
+void trail_reader_close(struct trail_reader *reader)
+{
+    if (!reader)
+        return;
+    close(reader->fd);
+    ZSTD_freeDCtx(reader->zstd);
+    vector_deinit(&reader->packed);
+    vector_deinit(&reader->unpacked);
+    free(reader);
+}
+
+uint64_t trail_reader_size(const struct trail_reader *reader)
+{
+    return reader->size_bytes;
+}
+
+uint32_t trail_reader_version(const struct trail_reader *reader)
+{
+    return reader->version;
+}
+
+static bool is_sound(const struct chunk_header *header)
+{
+    return header->sync == CHUNK_SYNC && header->payload_bytes <= CHUNK_MAX_BYTES &&
+           header->header_crc ==
+               libdeflate_crc32(0, header, offsetof(struct chunk_header, header_crc));
+}
+
+// Finds the first sound header at or after *offset.
+static bool find_header(struct trail_reader *reader, uint64_t *offset, struct chunk_header *ret)
+{
+    static const uint32_t sync = CHUNK_SYNC;
+    uint8_t window[16384];
+    // In an undamaged file it is right there, so the first read is short.
+    for (size_t wanted = sizeof(*ret); *offset < reader->size_bytes; wanted = sizeof(window)) {
+        ssize_t size = pread(reader->fd, window, wanted, (off_t)*offset);
+        if (size < 0) { // a bad sector costs only itself
+            *offset += wanted;
+            continue;
+        }
+        if ((size_t)size < sizeof(*ret))
+            break;
+        size_t starts = (size_t)size - sizeof(*ret) + 1;
+        for (uint8_t *at = window;
+             (at = memmem(at, starts - (size_t)(at - window) + sizeof(sync) - 1, &sync,
+                          sizeof(sync)));
+             at++) {
+            memcpy(ret, at, sizeof(*ret));
+            if (is_sound(ret)) {
+                *offset += (uint64_t)(at - window);
+                return true;
+            }
+        }
+        *offset += starts;
+    }
+    return false;
+}
+
+bool trail_reader_next(struct trail_reader *reader, struct chunk *chunk)
+{
+    uint64_t expected_offset = sizeof(struct trail_header);
+    uint16_t expected_number = 0;
+    if (chunk->offset) {
+        expected_offset = chunk->offset + sizeof(chunk->header) + chunk->header.payload_bytes;
+        expected_number = chunk->header.number + 1;
+    }
+    struct chunk next = { .offset = expected_offset };
+    if (!find_header(reader, &next.offset, &next.header) ||
+        next.offset + sizeof(next.header) + next.header.payload_bytes > reader->size_bytes)
+        return false;
+    next.skipped = (uint16_t)(next.header.number - expected_number);
+    if (!next.skipped && next.offset != expected_offset)
+        next.skipped = 1;
+    *chunk = next;
+    return true;
+}
+
+bool trail_reader_unpack(struct trail_reader *reader, const struct chunk *chunk,
+                         struct cursor ret[static CHUNK_MAX_COLUMNS])
+{
+    size_t size = chunk->header.payload_bytes;
+    vector_reserve(&reader->packed, size + 1);
+    const uint8_t *packed = reader->packed.items;
+    off_t offset = (off_t)(chunk->offset + sizeof(chunk->header));
+    if (pread(reader->fd, reader->packed.items, size, offset) != (ssize_t)size ||
+        libdeflate_crc32(0, packed, size) != chunk->header.payload_crc)
+        return false;
+    if (!reader->zstd && !(reader->zstd = ZSTD_createDCtx()))
+        out_of_memory();
+
+    byte_buffer *unpacked = &reader->unpacked;
+    size_t ends[CHUNK_MAX_COLUMNS];
+    unpacked->count = 0;
+    for (size_t i = 0; i < CHUNK_MAX_COLUMNS; i++) {
+        size_t frame_size = size ? ZSTD_findFrameCompressedSize(packed, size) : 0;
+        unsigned long long column_size = size ? ZSTD_getFrameContentSize(packed, size) : 0;
+        if (ZSTD_isError(frame_size) || column_size > CHUNK_MAX_BYTES - unpacked->count)
+            return false;
+        vector_reserve(unpacked, column_size + 1);
+        if (ZSTD_decompressDCtx(reader->zstd, unpacked->items + unpacked->count, column_size,
+                                packed, frame_size) != column_size)
+            return false;
+        ends[i] = unpacked->count += column_size;
+        packed += frame_size;
+        size -= frame_size;
+    }
+    for (size_t i = 0, start = 0; i < CHUNK_MAX_COLUMNS; start = ends[i++])
+        ret[i] = cursor_over(unpacked->items + start, ends[i] - start);
+    return true;
+}
