@@ -1,0 +1,207 @@
+#include "record/record.h"
+
+#include "base/units.h"
+#include "base/vector.h"
+#include "cli/commands.h"
+#include "cli/installation.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+// As env(1) and timeout(1) have them.
+enum {
+    EXIT_OWN_FAILURE = 125,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127
+};
+
+static const char help[] =
+    "Usage: ticktrail record [OPTION...] -- COMMAND [ARGUMENT...]\n\n"
+    "Runs the command, and writes its function calls, markers and GPU work to a trail.\n"
+    "It ends as the command did. Its own messages go to stderr.\n\n"
+    "Options:\n"
+    "  -o, --output FILE     the trail (default: the command's name with .trail)\n"
+    "  --delay TIME          keep nothing until this much time has passed\n"
+    "  --duration TIME       stop recording after this long; the command runs on\n"
+    "  --max-size SIZE       stop recording at this size; with --keep-last, the memory to use\n"
+    "                        (default there: 256M)\n"
+    "  --keep-last TIME      hold only the latest events, in memory. Write them at the end, and "
+    "to\n"
+    "                        a numbered file whenever ticktrail gets SIGUSR2\n"
+    "  --save-if-slow NAME=TIME\n"
+    "                        with --keep-last, also write them when a range takes longer than "
+    "that\n"
+    "  --on-full wait|drop   what a thread does when it outruns the recorder (default: wait)\n"
+    "  --linger TIME         how long to wait for children that outlive the command (default: 2s)\n"
+    "  --no-tsc              read the system's clock, even where the TSC is sound\n\n"
+    "Examples:\n"
+    "  ticktrail record -- ./app input.txt\n"
+    "  ticktrail record -o train.trail --delay 1min --duration 10s -- python train.py\n"
+    "  ticktrail record --keep-last 30s --save-if-slow frame=50ms -- ./game\n";
+
+enum {
+    OPTION_DELAY = 256,
+    OPTION_DURATION,
+    OPTION_MAX_SIZE,
+    OPTION_KEEP_LAST,
+    OPTION_SAVE_IF_SLOW,
+    OPTION_ON_FULL,
+    OPTION_LINGER,
+    OPTION_NO_TSC,
+};
+
+static const struct option long_options[] = {
+    { "help", no_argument, NULL, 'h' },
+    { "output", required_argument, NULL, 'o' },
+    { "delay", required_argument, NULL, OPTION_DELAY },
+    { "duration", required_argument, NULL, OPTION_DURATION },
+    { "max-size", required_argument, NULL, OPTION_MAX_SIZE },
+    { "keep-last", required_argument, NULL, OPTION_KEEP_LAST },
+    { "save-if-slow", required_argument, NULL, OPTION_SAVE_IF_SLOW },
+    { "on-full", required_argument, NULL, OPTION_ON_FULL },
+    { "linger", required_argument, NULL, OPTION_LINGER },
+    { "no-tsc", no_argument, NULL, OPTION_NO_TSC },
+    { 0 },
+};
+
+struct request {
+    struct record_options options;
+    VECTOR(struct slow_range) slow_ranges;
+    char *default_path, *guest_directory;
+    bool wants_help;
+};
+
+static void request_deinit(struct request *request)
+{
+    vector_for_each (range, &request->slow_ranges)
+        free((char *)range->name);
+    vector_deinit(&request->slow_ranges);
+    free(request->default_path);
+    free(request->guest_directory);
+}
+
+static struct error *parse_span(const char *option, uint64_t *ret_ns)
+{
+    struct error *error = parse_duration(option, optarg, ret_ns);
+    return error || *ret_ns ? error : error_create("%s must be longer than 0", option);
+}
+
+static struct error *parse_max_size(uint64_t *ret_bytes)
+{
+    struct error *error = parse_size("--max-size", optarg, ret_bytes);
+    if (!error && *ret_bytes < RECORD_MIN_SIZE_BYTES)
+        return error_create("--max-size must be at least %dK", RECORD_MIN_SIZE_BYTES >> 10);
+    return error;
+}
+
+static struct error *parse_slow_range(struct request *request)
+{
+    const char *equals = strrchr(optarg, '=');
+    if (!equals || equals == optarg)
+        return error_create("--save-if-slow takes a range's name and a time, as in frame=50ms");
+    struct slow_range *range = vector_push(&request->slow_ranges);
+    range->name = xstrndup(optarg, (size_t)(equals - optarg));
+    return parse_duration("--save-if-slow", equals + 1, &range->longer_than_ns);
+}
+
+static struct error *take_option(struct request *request, int option, char **argv)
+{
+    struct record_options *options = &request->options;
+    switch (option) {
+    case 'h':
+        request->wants_help = true;
+        return NULL;
+    case 'o':
+        options->path = optarg;
+        return strcmp(optarg, "-")
+                   ? NULL
+                   : error_create("standard output is the command's, so -o needs a file");
+    case OPTION_DELAY:
+        return parse_duration("--delay", optarg, &options->delay_ns);
+    case OPTION_DURATION:
+        return parse_span("--duration", &options->duration_ns);
+    case OPTION_MAX_SIZE:
+        return parse_max_size(&options->max_size_bytes);
+    case OPTION_KEEP_LAST:
+        return parse_span("--keep-last", &options->keep_last_ns);
+    case OPTION_SAVE_IF_SLOW:
+        return parse_slow_range(request);
+    case OPTION_ON_FULL:
+        options->drops_when_full = !strcasecmp(optarg, "drop");
+        if (options->drops_when_full || !strcasecmp(optarg, "wait"))
+            return NULL;
+        return error_create("--on-full takes wait or drop, not '%s'", optarg);
+    case OPTION_LINGER:
+        return parse_duration("--linger", optarg, &options->linger_ns);
+    case OPTION_NO_TSC:
+        options->avoids_tsc = true;
+        return NULL;
+    default:
+        return option_error(option, argv);
+    }
+}
+
+static struct error *parse(struct request *request, int argc, char **argv)
+{
+    struct record_options *options = &request->options;
+    for (int option; (option = getopt_long(argc, argv, "+:ho:", long_options, NULL)) != -1;) {
+        struct error *error = take_option(request, option, argv);
+        if (error || request->wants_help)
+            return error;
+    }
+    if (optind == argc)
+        return error_create("no command to record, as in: ticktrail record -- ./app");
+    if (request->slow_ranges.count && !options->keep_last_ns)
+        return error_create("--save-if-slow needs --keep-last");
+    options->command = argv + optind;
+    options->slow_ranges = request->slow_ranges.items;
+    options->slow_range_count = request->slow_ranges.count;
+    if (!options->path)
+        options->path = request->default_path = xasprintf("%s.trail", basename(argv[optind]));
+    return NULL;
+}
+
+static int end_like_command(int wait_status)
+{
+    if (!WIFSIGNALED(wait_status))
+        return WEXITSTATUS(wait_status);
+    int number = WTERMSIG(wait_status);
+    prctl(PR_SET_DUMPABLE, 0); // our core must not replace the command's
+    signal(number, SIG_DFL);
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    return 128 + number; // process 1 of a container cannot be killed
+}
+
+int command_record(int argc, char **argv)
+{
+    cleanup(request_deinit) struct request request = {
+        .options.linger_ns = RECORD_DEFAULT_LINGER_S * 1000000000ULL
+    };
+    struct error *error = parse(&request, argc, argv);
+    if (error)
+        return fail_usage("record", error);
+    if (request.wants_help) {
+        fputs(help, stdout);
+        return finish(NULL);
+    }
+    if ((error = installed_path(GUEST_DIRECTORY, &request.guest_directory))) {
+        error_report(error);
+        return EXIT_OWN_FAILURE;
+    }
+    request.options.guest_directory = request.guest_directory;
+
+    int wait_status;
+    if (!(error = record_run(&request.options, &wait_status)))
+        return end_like_command(wait_status);
+    int cause = error->errno_value;
+    error_report(error);
+    return !cause ? EXIT_OWN_FAILURE : cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}

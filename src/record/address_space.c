@@ -1,0 +1,164 @@
+#include "record/address_space.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_SITES = 4 << 20,
+    // Without symbols, an entry hook this far into its function is taken for an inlined copy's.
+    MAX_PROLOGUE_BYTES = 256,
+};
+
+// In `sites`, the first entry hook of the function that starts at an address.
+#define FIRST_ENTRY_KEY (1ULL << 63)
+
+bool address_space_load(struct address_space *space, struct mapping mapping)
+{
+    bool replaces = false;
+    vector_for_each (old, &space->mappings) {
+        if (old->last_layout != UINT32_MAX || old->high <= mapping.low || mapping.high <= old->low)
+            continue;
+        if (old->module == mapping.module && old->bias == mapping.bias)
+            return false;
+        old->last_layout = space->latest_layout;
+        replaces = true;
+    }
+    mapping.first_layout = space->latest_layout += replaces;
+    mapping.last_layout = UINT32_MAX;
+    *vector_push(&space->mappings) = mapping;
+    if (space->has_unknown_sites)
+        map_deinit(&space->sites);
+    space->has_unknown_sites = false;
+    return replaces;
+}
+
+void address_space_forget_before(struct address_space *space, uint32_t layout)
+{
+    size_t kept = 0;
+    vector_for_each (mapping, &space->mappings)
+        if (mapping->last_layout >= layout)
+            space->mappings.items[kept++] = *mapping;
+    space->mappings.count = kept;
+}
+
+void address_space_use_layout(struct address_space *space, uint32_t layout)
+{
+    if (layout != space->sites_layout)
+        map_deinit(&space->sites);
+    space->sites_layout = layout;
+}
+
+struct lookup {
+    struct address_space *space;
+    struct modules *modules;
+    struct names *names;
+    uint32_t pid;
+};
+
+struct place {
+    const struct mapping *mapping;
+    struct symbol_file *file;
+    bool has_symbol;
+    struct symbol symbol;
+};
+
+static struct place locate(const struct lookup *lookup, uint64_t address)
+{
+    struct place place = { 0 };
+    uint32_t layout = lookup->space->sites_layout;
+    vector_for_each (mapping, &lookup->space->mappings)
+        if (mapping->low <= address && address < mapping->high && mapping->first_layout <= layout &&
+            layout <= mapping->last_layout)
+            place.mapping = mapping;
+    if (place.mapping)
+        place.file = modules_symbols(lookup->modules, place.mapping->module, lookup->pid);
+    place.has_symbol =
+        place.file && symbol_file_find(place.file, address - place.mapping->bias, &place.symbol);
+    return place;
+}
+
+static uint32_t name_of(const struct lookup *lookup, const struct place *place, uint64_t address)
+{
+    if (!place->mapping) {
+        lookup->space->has_unknown_sites = true;
+        return names_id_of_text(lookup->names, NAME_FUNCTION, "(unknown code)");
+    }
+    const char *path = place->mapping->module->path;
+    autofree char *by_offset = place->has_symbol ? NULL
+                                                 : xasprintf("%s+0x%" PRIx64, basename(path),
+                                                             address - place->mapping->bias);
+    struct name name = { .kind = NAME_FUNCTION,
+                         .text = place->has_symbol ? place->symbol.name : by_offset,
+                         .module = path,
+                         .build_id = place->file ? symbol_file_build_id(place->file) : "",
+                         .file = place->has_symbol ? place->symbol.file : "",
+                         .line = place->has_symbol ? place->symbol.line : 0 };
+    return names_id(lookup->names, &name);
+}
+
+// -finstrument-functions also puts hooks around inlined copies, which share their host's frame.
+static struct site site_inside_frame(const struct lookup *lookup, const struct site_query *query)
+{
+    struct site site = { .frame_offset = 8 };
+    struct place host = locate(lookup, query->address - 1);
+    struct frame_rule rule;
+    if (host.file &&
+        symbol_file_frame_rule(host.file, query->address - host.mapping->bias, &rule)) {
+        site.frame_offset = rule.offset;
+        site.from_frame_pointer = rule.from_frame_pointer;
+    }
+    uint32_t host_name = host.has_symbol ? name_of(lookup, &host, query->address) : 0;
+
+    // A function's address can be that of a PLT entry in another module, which has no symbol.
+    struct place own = locate(lookup, query->function);
+    bool is_host = host.has_symbol && !own.has_symbol && own.mapping != host.mapping;
+    site.name = is_host ? host_name : name_of(lookup, &own, query->function);
+
+    if (!host.has_symbol) {
+        site.is_inlined = query->address - query->function > MAX_PROLOGUE_BYTES;
+    } else if (site.name != host_name) {
+        site.is_inlined = true;
+    } else if (query->is_entry) {
+        // A recursive function can be inlined into itself, and its own entry runs first.
+        uint64_t key = FIRST_ENTRY_KEY | (host.mapping->bias + host.symbol.start);
+        site.is_inlined = map_insert(&lookup->space->sites, key)->value++ != 0;
+    }
+    return site;
+}
+
+struct site address_space_site(struct address_space *space, struct modules *modules,
+                               struct names *names, const struct site_query *query)
+{
+    const struct map_entry *known = map_find(&space->sites, query->address);
+    if (known)
+        return site_of(known);
+    if (space->sites.count >= MAX_SITES)
+        map_deinit(&space->sites);
+
+    struct lookup lookup = { space, modules, names, query->pid };
+    struct site site = { 0 };
+    if (query->function) {
+        site = site_inside_frame(&lookup, query);
+    } else {
+        struct place place = locate(&lookup, query->address - 1);
+        site.name = name_of(&lookup, &place, query->address);
+    }
+    if (query->address)
+        memcpy(&map_insert(&space->sites, query->address)->value, &site, sizeof(site));
+    return site;
+}
+
+void address_space_init_copy(struct address_space *space, const struct address_space *original)
+{
+    *space = (struct address_space){ 0 };
+    vector_for_each (mapping, &original->mappings)
+        if (mapping->last_layout == UINT32_MAX)
+            *vector_push(&space->mappings) =
+                (struct mapping){ mapping->low, mapping->high, mapping->bias, mapping->module, 0,
+                                  UINT32_MAX };
+}
+
+void address_space_deinit(struct address_space *space)
+{
+    vector_deinit(&space->mappings);
+    map_deinit(&space->sites);
+}

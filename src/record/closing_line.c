@@ -1,0 +1,107 @@
+#include "record/closing_line.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "record/process.h"
+
+#include <stdio.h>
+
+enum {
+    MAX_NAMED = 5
+};
+
+static void name_process(FILE *out, size_t *count, const char *name, uint32_t pid)
+{
+    if (*count < MAX_NAMED)
+        fprintf(out, "%s%s (pid %u)", *count ? ", " : "", name, pid);
+    ++*count;
+}
+
+static FILE *open_text(char **text, size_t *size)
+{
+    FILE *out = open_memstream(text, size);
+    if (!out)
+        out_of_memory();
+    return out;
+}
+
+void say_who_outlived(struct recorder *recorder, uint64_t waited_ns)
+{
+    autofree char *names = NULL;
+    size_t size;
+    size_t count = 0;
+    FILE *out = open_text(&names, &size);
+    vector_for_each (process, &recorder->processes)
+        if (!(*process)->end_ticks && !(*process)->died_ticks)
+            name_process(out, &count, (*process)->name, (*process)->pid);
+    map_for_each (entry, &recorder->execs.awaited) {
+        const struct exec *exec = entry->pointer;
+        if (process_exists(exec->pid))
+            name_process(out, &count, exec->name, exec->pid);
+    }
+    if (count > MAX_NAMED)
+        fprintf(out, " and %zu more", count - MAX_NAMED);
+    fclose(out);
+    sink_notice(recorder->sink,
+                "still running %s after the command ended, and no longer recorded: %s",
+                format_duration(waited_ns).text, count ? names : "a child of an untraced process");
+}
+
+static bool print_captured(FILE *out, const struct recorder *recorder)
+{
+    const struct {
+        uint64_t count;
+        const char *noun;
+    } parts[] = {
+        { recorder->kept.calls, "call" },
+        { recorder->kept.markers + recorder->work.kept_spans, "marker" },
+        { recorder->kept.api_calls, "GPU API call" },
+        { recorder->work.kept_work, "GPU operation" },
+    };
+    const char *separator = "";
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (!parts[i].count)
+            continue;
+        fprintf(out, "%s%s %s%s", separator, format_count(parts[i].count).text, parts[i].noun,
+                parts[i].count == 1 ? "" : "s");
+        separator = ", ";
+    }
+    if (!*separator)
+        fputs("no events", out);
+    return *separator;
+}
+
+void say_closing_line(const struct recorder *recorder, const struct record_options *options,
+                      uint64_t size_bytes, uint64_t duration_ns)
+{
+    autofree char *line = NULL;
+    size_t size;
+    FILE *out = open_text(&line, &size);
+    bool has_events = print_captured(out, recorder);
+    fprintf(out, " in %s", format_duration(duration_ns).text);
+    if (options->keep_last_ns && options->keep_last_ns < duration_ns)
+        fprintf(out, ", of which it keeps the last %s",
+                format_duration(options->keep_last_ns).text);
+
+    uint64_t lost = 0;
+    for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+        lost += recorder->lost[cause];
+    bool is_cut = sink_has_stopped(recorder->sink);
+    if (lost || !is_cut)
+        fprintf(out, "; %s lost", lost ? format_count(lost).text : "nothing");
+    if (is_cut)
+        fputs("; cut short", out);
+    const struct execs *execs = &recorder->execs;
+    if (execs->untraced_count)
+        fprintf(out, "; untraced: %s", execs->first_untraced);
+    if (execs->untraced_count > 1)
+        fprintf(out, " and %s more", format_count(execs->untraced_count - 1).text);
+
+    autofree char *path = text_for_shell(options->path);
+    if (has_events || lost || is_cut)
+        fprintf(out, ". Next: ticktrail report %s%s", *options->path == '-' ? "./" : "", path);
+    else
+        fputs(". To trace calls, rebuild with $(ticktrail flags)", out);
+    fclose(out);
+    say("%s (%s): %s", options->path, format_size(size_bytes).text, line);
+}

@@ -1,0 +1,188 @@
+#include "record/command.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct error *command_init(struct command *command)
+{
+    *command = (struct command){ .signals = -1, .quit = -1 };
+    // A closed stderr must stay closed for the command, yet not become our trail.
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+
+    sigset_t all;
+    sigfillset(&all);
+    static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL };
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&all, faults[i]);
+    sigprocmask(SIG_BLOCK, &all, &command->original_mask);
+    command->ignored_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+    // Orphans become our children, so we know when the last one has gone.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+    struct error *error = witness_start(&command->witness);
+    if (error)
+        return error;
+    command->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+    command->quit = eventfd(0, EFD_CLOEXEC);
+    if (command->signals < 0 || command->quit < 0)
+        return error_from_errno(errno, "cannot watch for signals");
+    return NULL;
+}
+
+// So that a shell sees the job stop.
+static void stop_like_command(struct command *command, int signal)
+{
+    witness_continue_us_with(&command->witness, command->pid);
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, signal);
+    raise(signal);
+    pthread_sigmask(SIG_UNBLOCK, &one, NULL);
+    pthread_sigmask(SIG_BLOCK, &one, NULL);
+    witness_continue_us_with(&command->witness, 0);
+}
+
+static void reap(struct command *command)
+{
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+        if (pid != command->pid || command->has_ended)
+            continue;
+        if (WIFSTOPPED(status)) {
+            stop_like_command(command, WSTOPSIG(status));
+        } else {
+            command->wait_status = status;
+            command->has_ended = true;
+        }
+    }
+    command->has_no_descendants = pid < 0;
+}
+
+static void take_signal(struct command *command, const struct signalfd_siginfo *info)
+{
+    int signal = (int)info->ssi_signo;
+    pid_t sender = (pid_t)info->ssi_pid;
+    if (signal == SIGCHLD) {
+        reap(command);
+    } else if (sender == getpid() || sender == command->witness.pid) {
+        return; // our own failed write, or the witness continuing us
+    } else if (command->has_ended) {
+        command->is_told_to_end |=
+            signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+    } else if (witness_take(&command->witness, signal)) {
+        return;
+    } else if (signal == SIGUSR2 && command->saves_on_signal) {
+        command->is_told_to_save = true;
+    } else {
+        // What the command sends to its parent is meant for ours.
+        kill(sender == command->pid ? getppid() : command->pid, signal);
+    }
+    arena_wake(command->arena);
+}
+
+static void *supervise(void *context)
+{
+    struct command *command = context;
+    for (;;) {
+        struct pollfd polls[2 + DOOR_MAX_POLLS] = { { .fd = command->quit, .events = POLLIN },
+                                                    { .fd = command->signals, .events = POLLIN } };
+        if (poll(polls, 2 + door_polls(command->door, polls + 2), -1) < 0)
+            continue;
+        if (polls[0].revents)
+            return NULL;
+        struct signalfd_siginfo info;
+        if (polls[1].revents && read(command->signals, &info, sizeof(info)) == sizeof(info))
+            take_signal(command, &info);
+        door_serve(command->door);
+    }
+}
+
+// A pipe's other end must see it close when the command closes it. All of our own descriptors are
+// close-on-exec, so the others are the inherited ones.
+static void close_inherited(void)
+{
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    DIR *directory = opendir("/proc/self/fd");
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (*entry->d_name != '.' && fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+            dup3(null, fd, O_CLOEXEC);
+    }
+    if (directory)
+        closedir(directory);
+    close(null);
+}
+
+// posix_spawn() cannot restore an ignored SIGCHLD, and leaves glibc's own signals ignored.
+// NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+static __attribute__((noinline)) int spawn(struct command *command, char **argv)
+{
+    volatile int exec_errno = 0;
+    pid_t pid = vfork();
+    if (pid == 0) {
+        if (command->ignored_children)
+            signal(SIGCHLD, SIG_IGN);
+        sigprocmask(SIG_SETMASK, &command->original_mask, NULL);
+        execvp(argv[0], argv);
+        exec_errno = errno;
+        _exit(127);
+    }
+    command->pid = pid;
+    return pid < 0 ? errno : exec_errno;
+}
+// NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+
+struct error *command_start(struct command *command, char **argv, struct arena *arena,
+                            struct door *door, bool saves_on_signal)
+{
+    command->arena = arena;
+    command->door = door;
+    command->saves_on_signal = saves_on_signal;
+    int cause = spawn(command, argv);
+    if (cause == ENOENT && !strchr(argv[0], '/')) {
+        struct error *error =
+            access(argv[0], X_OK) == 0
+                ? error_create("%s: command not found. Try ./%s", argv[0], argv[0])
+                : error_create("%s: command not found", argv[0]);
+        error->errno_value = cause;
+        return error;
+    }
+    if (cause == ENOENT && access(argv[0], F_OK) == 0)
+        return error_from_errno(cause,
+                                "cannot run %s: its interpreter is missing, or its #! line "
+                                "ends in CRLF",
+                                argv[0]);
+    if (cause)
+        return error_from_errno(cause, "cannot run %s", argv[0]);
+
+    cause = pthread_create(&command->thread, NULL, supervise, command);
+    if (cause) {
+        kill(command->pid, SIGKILL); // it is still waiting at the door
+        return error_create("cannot start a thread: %s", strerror(cause));
+    }
+    command->has_thread = true;
+    close_inherited();
+    return NULL;
+}
+
+void command_deinit(struct command *command)
+{
+    if (command->has_thread) {
+        eventfd_write(command->quit, 1);
+        pthread_join(command->thread, NULL);
+    }
+    witness_stop(&command->witness);
+    if (command->signals >= 0)
+        close(command->signals);
+    if (command->quit >= 0)
+        close(command->quit);
+}

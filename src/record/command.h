@@ -1,0 +1,38 @@
+// Starts the command, and stands in for it: signals sent to us reach it once, and we stop when it
+// stops. A thread of its own does that and serves the door, so that neither waits for the disk.
+#pragma once
+
+#include "record/door.h"
+#include "record/witness.h"
+
+#include <signal.h>
+
+struct command {
+    pid_t pid;
+    // The arena is woken whenever one of these changes.
+    _Atomic bool has_ended;
+    _Atomic bool has_no_descendants;
+    _Atomic bool is_told_to_end; // by a signal after the command ended
+    _Atomic bool is_told_to_save;
+    int wait_status; // once it has ended
+
+    bool saves_on_signal;
+    struct arena *arena;
+    struct door *door;
+    struct witness witness;
+    sigset_t original_mask;
+    bool ignored_children;
+    int signals, quit;
+    pthread_t thread;
+    bool has_thread;
+};
+
+// Call it before opening anything. It blocks every signal for good.
+struct error *command_init(struct command *command);
+
+// If the error has an errno_value, exec() failed. Afterwards we hold none of the command's
+// descriptors but stderr.
+struct error *command_start(struct command *command, char **argv, struct arena *arena,
+                            struct door *door, bool saves_on_signal);
+
+void command_deinit(struct command *command);

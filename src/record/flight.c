@@ -1,0 +1,102 @@
+#include "record/flight.h"
+
+struct flight_chunk {
+    struct flight_chunk *next;
+    struct chunk_header header;
+    uint8_t payload[];
+};
+
+static void append(struct flight_list *list, struct flight_chunk *chunk)
+{
+    chunk->next = NULL;
+    *(list->first ? &list->last->next : &list->first) = chunk;
+    list->last = chunk;
+}
+
+static void discard(struct flight *flight, struct flight_chunk *chunk)
+{
+    flight->size_bytes -= sizeof(*chunk) + chunk->header.payload_bytes;
+    free(chunk);
+}
+
+static void clear(struct flight *flight, struct flight_list *list)
+{
+    for (struct flight_chunk *chunk; (chunk = list->first); discard(flight, chunk))
+        list->first = chunk->next;
+}
+
+// A thread keeps its chunks from its last keyframe on, until it ends.
+static void retire_oldest(struct flight *flight)
+{
+    struct flight_chunk *chunk = flight->newest.first;
+    flight->newest.first = chunk->next;
+    const struct chunk_header *header = &chunk->header;
+    if (header->end_ticks > flight->from_ticks)
+        flight->from_ticks = header->end_ticks;
+    if (header->kind != CHUNK_THREAD) {
+        discard(flight, chunk);
+        return;
+    }
+    struct map_entry *entry = map_insert(&flight->older, (uint64_t)header->thread + 1);
+    struct flight_list *older = entry->pointer ? entry->pointer : xcalloc(1, sizeof(*older));
+    entry->pointer = older;
+    if (header->flags & (CHUNK_KEYFRAME | CHUNK_ENDS_THREAD))
+        clear(flight, older);
+    if (header->flags & CHUNK_ENDS_THREAD) {
+        free(older);
+        map_remove(&flight->older, entry);
+        discard(flight, chunk);
+    } else {
+        append(older, chunk);
+    }
+}
+
+void flight_add(struct flight *flight, const struct chunk_header *header, const void *payload)
+{
+    struct flight_chunk *chunk = xcalloc(1, sizeof(*chunk) + header->payload_bytes);
+    chunk->header = *header;
+    memcpy(chunk->payload, payload, header->payload_bytes);
+    flight->size_bytes += sizeof(*chunk) + header->payload_bytes;
+    if (header->kind != CHUNK_THREAD)
+        clear(flight, &flight->pending);
+    append(header->kind == CHUNK_PENDING ? &flight->pending : &flight->newest, chunk);
+    while (flight->size_bytes > flight->max_bytes && flight->newest.first) {
+        flight->is_cramped = true;
+        retire_oldest(flight);
+    }
+}
+
+void flight_forget_before(struct flight *flight, uint64_t ticks)
+{
+    while (flight->newest.first && flight->newest.first->header.end_ticks < ticks)
+        retire_oldest(flight);
+    if (ticks > flight->from_ticks)
+        flight->from_ticks = ticks;
+}
+
+static struct error *write_list(const struct flight_list *list, struct trail_writer *writer,
+                                struct error *error)
+{
+    for (const struct flight_chunk *chunk = list->first; chunk && !error; chunk = chunk->next)
+        error = trail_writer_append(writer, chunk->header, chunk->payload);
+    return error;
+}
+
+struct error *flight_write(const struct flight *flight, struct trail_writer *writer)
+{
+    struct error *error = NULL;
+    map_for_each (entry, &flight->older)
+        error = write_list(entry->pointer, writer, error);
+    return write_list(&flight->pending, writer, write_list(&flight->newest, writer, error));
+}
+
+void flight_deinit(struct flight *flight)
+{
+    clear(flight, &flight->newest);
+    clear(flight, &flight->pending);
+    map_for_each (entry, &flight->older) {
+        clear(flight, entry->pointer);
+        free(entry->pointer);
+    }
+    map_deinit(&flight->older);
+}

@@ -1,0 +1,38 @@
+// Runs a command and writes its trail.
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    RECORD_MIN_SIZE_BYTES = 8 << 10,
+    RECORD_DEFAULT_LINGER_S = 2,
+    RECORD_MAX_SAVES = 16,
+};
+
+struct slow_range {
+    const char *name;
+    uint64_t longer_than_ns;
+};
+
+// A zero turns its option off.
+struct record_options {
+    char **command;
+    const char *path;
+    const char *guest_directory; // holds the runtime and the plugins
+    bool drops_when_full, avoids_tsc;
+    uint64_t max_size_bytes;
+    uint64_t delay_ns, duration_ns;
+    uint64_t linger_ns; // how long to wait for children that outlive the command
+    uint64_t keep_last_ns;
+    const struct slow_range *slow_ranges; // each saves what keep_last_ns has kept
+    size_t slow_range_count;
+};
+
+// Fails only if the command did not start, and then leaves any file at the path alone. The error
+// has an errno_value if it is the command that is at fault. It prints its own later messages, and
+// returns with signals blocked.
+struct error *record_run(const struct record_options *options, int *ret_wait_status);

@@ -1,0 +1,43 @@
+// Where chunks and catalog entries go: the trail, or the flight recorder's memory.
+#pragma once
+
+#include "record/record.h"
+#include "trail/catalog.h"
+#include "trail/format.h"
+
+struct sink;
+
+// Checks that the trail can be written, but leaves any file at its path alone until
+// sink_begin(). `run` is the ENTRY_RUN, and its texts must outlive the sink.
+struct error *sink_create(const struct record_options *options, const struct entry *run,
+                          struct sink **ret);
+void sink_begin(struct sink *sink);
+void sink_destroy(struct sink *sink);
+
+// Nothing before this time is shown.
+void sink_keep_from(struct sink *sink, uint64_t ticks);
+
+// The entry is written before the next chunk.
+void sink_entry(struct sink *sink, const struct entry *entry);
+
+// Prints one line, and stores it.
+__attribute__((format(printf, 2, 3))) void sink_notice(struct sink *sink, const char *format, ...);
+
+// How large a chunk's columns should grow.
+size_t sink_chunk_bytes(const struct sink *sink);
+
+// False if the chunk was not kept.
+bool sink_chunk(struct sink *sink, struct chunk_header header,
+                const byte_buffer columns[static CHUNK_MAX_COLUMNS]);
+
+// Every event before this time has been given to sink_chunk().
+void sink_flushed(struct sink *sink, uint64_t ticks);
+
+// The disk is full or the size limit is reached. The user has been told.
+bool sink_has_stopped(const struct sink *sink);
+
+// Writes what the flight recorder holds to a new, numbered file.
+void sink_save(struct sink *sink, const char *reason);
+
+// `wait_status` is -1 if the command still runs. Returns the trail's size.
+uint64_t sink_finish(struct sink *sink, enum trail_ending ending, int wait_status);
