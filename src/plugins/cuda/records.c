@@ -72,18 +72,16 @@ uint64_t records_link(uint32_t correlation_id)
 
 bool record_times(const CUpti_Activity *record, uint64_t *ret_start, uint64_t *ret_end)
 {
-#define READ_TIMES(type)                                                                           \
-    (*ret_end = ((const volatile type *)record)->end,                                              \
-     *ret_start = ((const volatile type *)record)->start, true)
+#define READ_TIMES(typed) (*ret_end = (typed)->end, *ret_start = (typed)->start, true)
     switch (record->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        return READ_TIMES(kernel_record);
+        return READ_TIMES((const volatile kernel_record *)record);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        return READ_TIMES(copy_record);
+        return READ_TIMES((const volatile copy_record *)record);
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        return READ_TIMES(peer_copy_record);
+        return READ_TIMES((const volatile peer_copy_record *)record);
     case CUPTI_ACTIVITY_KIND_MEMSET:
-        return READ_TIMES(memset_record);
+        return READ_TIMES((const volatile memset_record *)record);
     default:
         return false;
     }

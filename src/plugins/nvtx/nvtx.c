@@ -160,7 +160,8 @@ static int domain_push(handle domain, const struct nvtx_attributes *attributes)
     return level;
 }
 
-#define WIDE(text) (&(struct nvtx_attributes){ .message_type = NVTX_MESSAGE_WIDE, .message = text })
+#define WIDE(text)                                                                                 \
+    (&(struct nvtx_attributes){ .message_type = NVTX_MESSAGE_WIDE, .message = (text) })
 
 static void mark(const struct nvtx_attributes *attributes)
 {

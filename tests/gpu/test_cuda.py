@@ -1,0 +1,129 @@
+"""The checks that need an NVIDIA GPU: python3 -m pytest tests/gpu"""
+
+import functools
+import importlib.util
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import harness
+from device_events import (CUDA_PLUGIN, CUDA_ROOT, GPU_PROGRAMS, NVCC, Events, check_hung,
+                           check_mixed, check_torch_small, length)
+
+BENCH = harness.ROOT / "bench" / "gpu"
+SMI = shutil.which("nvidia-smi")
+HAS_GPU = SMI and harness.run(SMI, "-L", status=None).stdout.startswith("GPU")
+pytestmark = [
+    pytest.mark.skipif(not HAS_GPU, reason="needs an NVIDIA GPU"),
+    pytest.mark.skipif(not (NVCC and CUDA_PLUGIN.exists()), reason="needs a CUDA toolkit"),
+]
+needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
+
+
+@pytest.fixture(scope="module")
+def record(tmp_path_factory):
+    """Builds and records a CUDA program. Its trail holds no path but ./NAME."""
+    folder = tmp_path_factory.mktemp("cuda")
+
+    @functools.lru_cache(maxsize=None)
+    def build(source):
+        harness.run(NVCC, "-O2", "-arch=native", source, f"-L{CUDA_ROOT}/lib64/stubs", "-lcuda",
+                    "-o", folder / source.stem, timeout=300)
+        return f"./{source.stem}"
+
+    def record(source, *arguments, **options):
+        name = "-".join([(GPU_PROGRAMS / source).stem, *map(str, arguments)]) + ".trail"
+        return harness.record(folder, build(GPU_PROGRAMS / source), *arguments, name=name,
+                              timeout=300, **options)
+
+    return record
+
+
+def test_kernels_copies_and_memsets(record):
+    recording = record("mixed.cu")
+    assert recording.stdout == "62\n"
+    check_mixed(recording.trail)
+
+
+def test_every_launch_arrives(record):
+    profile = harness.report(record(BENCH / "launches.cu").trail)
+    assert harness.counts(profile, "kernels") == {"empty()": 350001}
+    assert harness.counts(profile, "api_calls") == {
+        "cudaLaunchKernel": 350001, "cudaDeviceSynchronize": 701}
+
+
+def test_work_that_finished_a_second_before_a_kill_is_there(record):
+    trail = record("endings.cu", "killed", status=-signal.SIGKILL).trail
+    assert Events(trail).states() == {("quick", "done"): 100}
+
+
+def test_the_same_when_the_queue_is_never_empty(record):
+    states = Events(record("endings.cu", "busy", status=-signal.SIGKILL).trail).states()
+    assert states["quick", "done"] == states["slow", "done"] + states["slow", "unfinished"] == 100
+    assert states["slow", "unfinished"] > 0
+
+
+def test_a_hung_kernel_is_unfinished_and_its_neighbours_arrive(record):
+    check_hung(record("endings.cu", "hung", status=-signal.SIGKILL).trail)
+
+
+def test_long_kernels_keep_their_lengths(record):
+    events = Events(record("endings.cu", "healthy").trail)
+    assert events.states() == {("quick", "done"): 20, ("slow", "done"): 2}
+    assert [length(work) for work in events.named("slow")] == pytest.approx([5e9, 12e9], rel=1e-3)
+
+
+@pytest.mark.parametrize("case, states", [
+    ("exits", {("quick", "done"): 10, ("slow", "unfinished"): 1, ("quick", "unfinished"): 2}),
+    ("forks", {("quick", "done"): 20}),
+    ("resets", {("quick", "done"): 20}),
+    ("faults", {("quick", "done"): 10, ("faulty", "unfinished"): 1}),
+])
+def test_other_endings(record, case, states):
+    events = Events(record("endings.cu", case).trail)
+    events.check_launches()
+    assert events.states() == states
+
+
+def test_30_million_replayed_kernels_arrive_in_flat_memory(record):
+    peaks_kb = []
+    for replays in 3000, 30000:
+        recording = record("replay.cu", replays)
+        profile = harness.report(recording.trail)
+        assert harness.counts(profile, "kernels") == {"replayed": replays * 1000}
+        assert (profile["lost"], profile["complete"]) == (0, True)
+        harness.report(recording.trail, "--strict-times")
+        peaks_kb.append([*map(int, recording.stdout.split()), report_peak_kb(recording.trail)])
+    print("peak KB of program, recorder and report:", peaks_kb)
+    for small, large in zip(*peaks_kb):
+        assert large < small + 32 * 1024
+
+
+def report_peak_kb(trail):
+    with subprocess.Popen([harness.TICKTRAIL, "report", trail], stdout=subprocess.DEVNULL) as child:
+        return os.wait4(child.pid, 0)[2].ru_maxrss
+
+
+@needs_torch
+def test_triton_and_nvtx_under_pytorch(tmp_path):
+    shutil.copy(GPU_PROGRAMS / "torch_small.py", tmp_path)
+    recording = harness.record(tmp_path, sys.executable, "torch_small.py", timeout=300)
+    assert recording.stdout == "3\n"
+    check_torch_small(recording.trail)
+
+
+@needs_torch
+def test_training_has_as_many_kernels_as_torch_profiler_counts(tmp_path):
+    script = BENCH / "train_step.py"
+    counted = harness.run(sys.executable, GPU_PROGRAMS / "count_kernels.py", script, timeout=300)
+    trail = harness.record(tmp_path, sys.executable, script, timeout=300).trail
+    kernels = harness.report(trail)["kernels"]
+    print("kernels and ns:", counted.stdout.split()[-2:], sum(row["total_ns"] for row in kernels))
+    assert sum(row["calls"] for row in kernels) == int(counted.stdout.split()[-2])
+    events = Events(trail)
+    events.check_launches()
+    assert not any(work["unfinished"] for work in events.work)
