@@ -1,4 +1,3 @@
-#include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "report/report.h"
@@ -36,7 +35,6 @@ static struct error *describe(char **paths, int path_count, bool as_json, bool a
     // Only reading finds the damage inside chunks.
     struct timeline_selection everything = { .times = TIMES_RAW, .activity = "checking" };
     error = timeline_read(reading.timeline, &everything, &(struct timeline_visitor){ 0 });
-    progress_clear();
     if (error)
         return error;
     struct info info = { .catalog = timeline_catalog(reading.timeline),

@@ -10,12 +10,12 @@
 const char reading_options_help[] =
     "      --from TIME      start this long after the start of the trail, as in 1.5s\n"
     "      --to TIME        stop this long after the start of the trail\n"
-    "      --range NAME     only the time that this range was open; NAME#3 is its third\n"
-    "      --thread WHICH   only this thread: an id, a name pattern, or pid:N for all\n"
-    "                       the threads of a process; may be repeated\n"
+    "      --range NAME     only while this range was open; NAME#3 is its third\n"
+    "      --thread WHICH   only this thread: an id, a name pattern, or pid:N for\n"
+    "                       all the threads of a process; may be repeated\n"
     "      --raw-times      keep device times as the GPU gave them, without repair\n"
-    "      --strict-times   fail at the first device time that needs repair; so does\n"
-    "                       TICKTRAIL_STRICT_TIMES=1\n";
+    "      --strict-times   fail at the first device time that needs repair; so\n"
+    "                       does TICKTRAIL_STRICT_TIMES=1\n";
 
 struct reading_request {
     const char *from, *to, *range; // as typed, or NULL
@@ -203,13 +203,13 @@ static struct error *select_range(struct reading *reading)
                                         .leave = search_leave,
                                         .span = search_span };
     struct error *error = known ? timeline_read(reading->timeline, &all, &visitor) : NULL;
-    if (!error && !search.found)
+    if (!error && !search.earliest.items) {
         error = error_create("--range: no range is named '%s'. List them with: ticktrail report %s",
                              name, catalog->sources[0].path);
-    if (!error && search.found < search.ordinal)
+    } else if (!error && search.found < search.ordinal) {
         error = error_create("--range: there is no '%s': the last is #%llu",
                              reading->request->range, (unsigned long long)search.found);
-    if (!error) {
+    } else if (!error) {
         vector_sort(&search.earliest, compare_intervals);
         struct interval range = search.earliest.items[search.ordinal - 1];
         set_window(reading, range.start_ns,
@@ -269,6 +269,9 @@ void reading_warn(const struct reading *reading)
             say("%s has %s damaged chunk%s%s: everything else was read", source->path,
                 format_count(source->damaged_chunks).text, source->damaged_chunks == 1 ? "" : "s",
                 cut ? " and was cut short" : "");
+        else if (source->ending == ENDING_MAX_SIZE)
+            say("%s reached its size limit: it holds only the first %s", source->path,
+                format_duration(source->end_ns - source->start_ns).text);
         else if (cut)
             say("%s was cut short or is still being written: its first %s was read", source->path,
                 format_duration(source->end_ns - source->start_ns).text);

@@ -84,12 +84,13 @@ void busy_time_add(struct busy_time *busy, uint64_t start_ns, uint64_t end_ns)
     }
     if (end_ns <= start_ns)
         return;
-    struct busy_interval *last = busy->recent.count ? vector_last(&busy->recent) : NULL;
-    if (last && start_ns < last->start_ns) {
-        busy->is_unsorted = true;
-    } else if (last && start_ns <= last->end_ns) {
-        last->end_ns = MAX(last->end_ns, end_ns);
-        return;
+    if (busy->recent.count) {
+        struct busy_interval *last = vector_last(&busy->recent);
+        if (start_ns >= last->start_ns && start_ns <= last->end_ns) {
+            last->end_ns = MAX(last->end_ns, end_ns);
+            return;
+        }
+        busy->is_unsorted |= start_ns < last->start_ns;
     }
     *vector_push(&busy->recent) = (struct busy_interval){ start_ns, end_ns };
     if (busy->recent.count / 2 == BUSY_TIME_LOOKBACK)

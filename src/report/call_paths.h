@@ -14,13 +14,17 @@ enum {
 };
 
 // A node of the tree. Once that is full, a path stands for all other calls of a name by one caller.
+// The sums lie apart, or gcc adds them as vectors, whose loads stall on the frame's fresh stores.
 struct call_path {
-    uint64_t calls, unfinished, total_ns, self_ns;
-    uint64_t outermost_ns; // the part of the total in which the name was not already on the stack
+    uint64_t calls;
     uint32_t name;
     uint32_t caller; // the name of the nearest function beneath it, or TIMELINE_NONE
+    uint64_t total_ns;
     uint32_t parent; // an earlier path, or TIMELINE_NONE outside the tree
     enum name_kind kind;
+    uint64_t self_ns;
+    uint64_t unfinished;
+    uint64_t outermost_ns; // the part of the total in which the name was not already on the stack
 };
 
 // How many frames of one name are open on the stack that used the name last.

@@ -15,13 +15,14 @@ static char *describe_status(int status)
 
 char *describe_ending(const struct timeline_source *source)
 {
-    static const char *const endings[ENDING_COUNT] = {
+    static const char *const endings[] = {
         [ENDING_NONE] = "the trail was cut short, or is still being written,",
         [ENDING_COMMAND_ENDED] = "the command ended",
         [ENDING_DURATION] = "recording reached its --duration",
         [ENDING_MAX_SIZE] = "recording reached its size limit",
         [ENDING_SAVED] = "the flight recorder saved the trail",
     };
+    _Static_assert(COUNT_OF(endings) == ENDING_COUNT, "each ending needs its words");
     struct short_text length = format_duration(source->end_ns - source->start_ns);
     const char *ending = source->ending < ENDING_COUNT ? endings[source->ending] : "it ended";
     if (source->wait_status == -1)
@@ -54,27 +55,32 @@ uint64_t count_lost(const struct timeline_catalog *catalog)
 
 void print_losses(size_t width, const struct timeline_catalog *catalog)
 {
-    static const char *const causes[LOSS_CAUSE_COUNT] = {
+    static const char *const causes[] = {
         [LOSS_RING_FULL] = "dropped at a full ring",
         [LOSS_NO_RING] = "of threads that got no ring",
         [LOSS_CORRUPT] = "that the program overwrote",
         [LOSS_VENDOR] = "dropped by the GPU vendor's library",
+        [LOSS_TOO_DEEP] = "deeper than a stack may be",
     };
+    _Static_assert(COUNT_OF(causes) == LOSS_CAUSE_COUNT, "each cause needs its words");
     autofree char *list = NULL;
     for (size_t i = 0; i < LOSS_CAUSE_COUNT; i++)
         if (catalog->lost[i])
             append_phrase(&list, "%s %s", format_counted(catalog->lost[i], "event").text,
                           causes[i]);
     uint64_t damaged = 0;
-    bool is_cut = false;
+    bool is_cut = false, is_full = false;
     for (size_t i = 0; i < catalog->source_count; i++) {
         damaged += catalog->sources[i].damaged_chunks;
         is_cut |= catalog->sources[i].ending == ENDING_NONE;
+        is_full |= catalog->sources[i].ending == ENDING_MAX_SIZE;
     }
     if (damaged)
         append_phrase(&list, "%s", format_counted(damaged, "damaged chunk").text);
     if (is_cut)
         append_phrase(&list, "whatever came after the cut");
+    if (is_full)
+        append_phrase(&list, "whatever came after the size limit");
     print_field(width, "Lost", "%s", list ? list : "nothing");
 }
 

@@ -74,11 +74,12 @@ json_t *json_index(uint32_t index)
 
 static json_t *json_source(const struct timeline_source *source)
 {
-    static const char *const endings[ENDING_COUNT] = {
+    static const char *const endings[] = {
         [ENDING_NONE] = "cut",          [ENDING_COMMAND_ENDED] = "command_ended",
         [ENDING_DURATION] = "duration", [ENDING_MAX_SIZE] = "max_size",
         [ENDING_SAVED] = "saved",
     };
+    _Static_assert(COUNT_OF(endings) == ENDING_COUNT, "each ending needs a key");
     int status = source->wait_status;
     bool exited = status != -1 && WIFEXITED(status), killed = status != -1 && WIFSIGNALED(status);
     // clang-format off
@@ -119,12 +120,11 @@ static json_t *json_process(const struct timeline_catalog *catalog,
 void write_catalog(struct json_writer *writer, const struct timeline_catalog *catalog,
                    bool is_complete)
 {
-    static const char *const causes[LOSS_CAUSE_COUNT] = {
-        [LOSS_RING_FULL] = "ring_full",
-        [LOSS_NO_RING] = "no_ring",
-        [LOSS_CORRUPT] = "corrupt",
-        [LOSS_VENDOR] = "vendor",
+    static const char *const causes[] = {
+        [LOSS_RING_FULL] = "ring_full", [LOSS_NO_RING] = "no_ring",   [LOSS_CORRUPT] = "corrupt",
+        [LOSS_VENDOR] = "vendor",       [LOSS_TOO_DEEP] = "too_deep",
     };
+    _Static_assert(COUNT_OF(causes) == LOSS_CAUSE_COUNT, "each cause needs a key");
     write_member(writer, "complete", json_boolean(is_complete));
     write_member(writer, "lost", json_count(count_lost(catalog)));
     json_t *lost = json_object();

@@ -1,7 +1,5 @@
 #include "report/profile.h"
 
-#include "base/progress.h"
-
 #include <sys/param.h>
 
 static struct thread_use *note_activity(struct profile *profile, uint32_t thread, uint64_t start_ns,
@@ -225,7 +223,6 @@ struct error *profile_read(struct timeline *timeline, const struct timeline_sele
                                         .span = on_span,
                                         .work = on_work };
     struct error *error = timeline_read(timeline, selection, &visitor);
-    progress_clear();
 
     call_paths_finish(&ret->paths);
     end_state_finish(&ret->end);

@@ -10,8 +10,9 @@ char *explain_no_functions(const struct profile *profile)
     const struct timeline_source *source = &catalog->sources[0];
     const struct timeline_selection *selection = &profile->selection;
     bool has_names = false, has_traced = false;
+    // Every catalog has a stand-in for unknown functions, which is in no module.
     for (size_t i = 0; i < catalog->name_count; i++)
-        has_names |= catalog->names[i].kind == NAME_FUNCTION;
+        has_names |= catalog->names[i].kind == NAME_FUNCTION && *catalog->names[i].module;
     for (size_t i = 0; i < catalog->process_count; i++)
         has_traced |= !catalog->processes[i].untraced;
 
@@ -30,6 +31,10 @@ char *explain_no_functions(const struct profile *profile)
         return xasprintf("%s has no function calls: %s made none while it was recorded, or was "
                          "built without tracing hooks. Those come from $(ticktrail flags).",
                          source->path, program);
+    if (catalog->process_count > 1)
+        return xasprintf("%s has no function calls: its programs were built without tracing hooks. "
+                         "To trace C and C++ functions, rebuild them with $(ticktrail flags).",
+                         source->path);
     return xasprintf("%s has no function calls: %s was built without tracing hooks. To trace C and "
                      "C++ functions, rebuild it with $(ticktrail flags).",
                      source->path, program);

@@ -36,7 +36,9 @@ static void print_scope(size_t width, const struct profile *profile)
     for (size_t i = 0; profile->selection.threads && i < catalog->thread_count; i++)
         chosen += profile->selection.threads[i];
     print_field(width, "Threads", "%s%s%s in %s", chosen ? format_count(chosen).text : "",
-                chosen ? " chosen of " : "", format_count(catalog->thread_count).text,
+                chosen ? " chosen of " : "",
+                catalog->thread_count ? format_count(catalog->thread_count).text
+                                      : "none with events,",
                 format_counted(catalog->process_count, "process").text);
 
     autofree char *list = NULL;

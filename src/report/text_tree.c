@@ -2,10 +2,12 @@
 #include "report/tree_rows.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 enum {
     USUAL_ROWS = 200,
-    WIDTH_PER_LEVEL = 8, // a quarter of the line is for indenting, by two columns a level
+    UNINDENTED_WIDTH = 60, // for the figures and a name
+    MIN_LEVELS = 5,
     MAX_LEVELS = 40
 };
 
@@ -20,8 +22,8 @@ static struct row_text text_of(const struct view *view, const struct tree_row *r
 {
     struct row_text text = { .totals = tree_row_totals(view, row),
                              .name = view->profile->paths.paths.items[row->path].name };
-    size_t levels = view->options->width / WIDTH_PER_LEVEL;
-    levels = levels < MAX_LEVELS ? levels : MAX_LEVELS;
+    size_t levels = (MAX(view->options->width, UNINDENTED_WIDTH) - UNINDENTED_WIDTH) / 2;
+    levels = MIN(MAX(levels, MIN_LEVELS), MAX_LEVELS);
     size_t indent = row->depth % levels;
     if (indent == row->depth)
         snprintf(text.lead, sizeof(text.lead), "%*s", 2 * (int)indent, "");
