@@ -36,6 +36,14 @@ void events_init(struct events *events, struct packets *packets,
     };
     for (size_t kind = 0; kind < NAME_KIND_COUNT; kind++)
         intern(events, INTERNED_CATEGORIES, kind + 1, categories[kind], 0);
+
+    byte_buffer *out = &packets->block;
+    size_t packet = packet_open(packets);
+    proto_number(out, PACKET_SEQUENCE_FLAGS, SEQUENCE_STATE_CLEARED);
+    size_t defaults = proto_open(out, PACKET_DEFAULTS);
+    proto_number(out, DEFAULTS_TIMESTAMP_CLOCK_ID, BUILTIN_CLOCK_BOOTTIME);
+    proto_close(out, defaults);
+    packet_close(packets, packet);
 }
 
 static void release_ends(struct events *events)

@@ -105,14 +105,6 @@ struct error *packets_init(struct packets *packets, struct output *output)
         }
         compressor->compressed = xcalloc(MAX_COMPRESSED_BYTES, 1);
     }
-
-    byte_buffer *out = &packets->block;
-    size_t packet = packet_open(packets);
-    proto_number(out, PACKET_SEQUENCE_FLAGS, SEQUENCE_STATE_CLEARED);
-    size_t defaults = proto_open(out, PACKET_DEFAULTS);
-    proto_number(out, DEFAULTS_TIMESTAMP_CLOCK_ID, BUILTIN_CLOCK_BOOTTIME);
-    proto_close(out, defaults);
-    packet_close(packets, packet);
     return NULL;
 }
 

@@ -17,6 +17,8 @@ struct error *trace_init(struct trace *trace, struct output *output,
     struct error *error = packets_init(&trace->packets, output);
     if (error)
         return error;
+    // In this order: after events_init() has started the sequence, a thread's descriptor would make
+    // Perfetto add that thread to the arguments of every kernel.
     tracks_init(&trace->tracks, &trace->packets, catalog, selection);
     events_init(&trace->events, &trace->packets, catalog);
     return NULL;
