@@ -1,7 +1,7 @@
 // Renders the Mandelbrot set on several threads, with ranges and counters from ticktrail.h.
 // Rows through the middle of the set cost far more than the others, as the timeline shows.
 //
-//     cc -O2 -g -pthread $(ticktrail flags) -Ibuild/include examples/mandelbrot.c -o mandelbrot
+//     cc -O2 -pthread $(ticktrail flags) examples/mandelbrot.c -o mandelbrot
 //     ticktrail record -- ./mandelbrot
 #include <pthread.h>
 #include <stdatomic.h>
