@@ -147,7 +147,7 @@ static void join(struct launches *launches, struct delivery *delivery, const uin
     }
     if (launch ? !launch->link : delivery->is_muted)
         return;
-    if (work->start_ticks && !work->end_ticks && finished_ticks > work->latest_ticks) {
+    if (delivery->is_unfinished && finished_ticks > work->latest_ticks) {
         work->flags |= WORK_UNFINISHED;
         if (launches->running.count < MAX_RUNNING) {
             keep_running(launches, delivery, launch ? launch->end.ticks : work->latest_ticks, args);
@@ -178,10 +178,11 @@ void launches_show_pending(struct launches *launches, struct work_output *output
     vector_for_each (running, &launches->running) {
         struct stored_work work = (*running)->work;
         work.latest_ticks = now_ticks;
-        put(output, work,
-            waits_first_end(&launches->waits, (*running)->context, work.stream,
-                            (*running)->enqueued_ticks),
-            cursor_over((*running)->args, (*running)->args_bytes));
+        uint64_t finished_ticks = waits_first_end(&launches->waits, (*running)->context,
+                                                  work.stream, (*running)->enqueued_ticks);
+        if (!work.start_ticks && finished_ticks <= now_ticks)
+            work.flags &= ~WORK_UNFINISHED;
+        put(output, work, finished_ticks, cursor_over((*running)->args, (*running)->args_bytes));
     }
     for (const struct launch *launch = launches->lists[LAUNCH_PROMISED].oldest;
          launch && launch->end.ticks <= before_ticks; launch = launch->newer) {

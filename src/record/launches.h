@@ -21,7 +21,7 @@ struct delivery {
     struct stored_work work; // its name, device, stream, size and times; latest_ticks is now
     uint32_t context;
     uint64_t plugin_link;
-    bool is_muted;
+    bool is_muted, is_unfinished;
     size_t args_bytes;
 };
 
@@ -35,7 +35,7 @@ struct launches {
     VECTOR(struct delivery) deliveries;
     byte_buffer delivered_args;
     size_t ripe_count;
-    VECTOR(struct running_work *) running; // delivered with a start but no end
+    VECTOR(struct running_work *) running; // delivered unfinished
 };
 
 // Work is dropped if its launch has no `link` in the trail, because recording was paused.

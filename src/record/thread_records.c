@@ -223,6 +223,7 @@ static void take_work(struct incoming *record)
     struct delivery delivery = { .is_muted = thread->state.is_muted };
     struct stored_work *work = &delivery.work;
     work->name = plugin_name(record, record->value, get_varint(payload) ? NAME_COPY : NAME_KERNEL);
+    delivery.is_unfinished = get_varint(payload);
     work->device = process_device(thread->process, get_u32(payload));
     delivery.context = get_u32(payload);
     work->stream = get_u32(payload);

@@ -76,6 +76,7 @@ struct plugin_work {
     // In host ticks, unless device_clock() was called for the device. 0 is unknown. A start with no
     // end is work that was still running.
     uint64_t start_ticks, end_ticks;
+    bool unfinished;     // it has no times because it was still queued or running
     uint64_t size_bytes; // of a copy
     const struct plugin_arg *args;
     size_t arg_count;

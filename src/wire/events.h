@@ -55,7 +55,7 @@ enum wire_record_type {
     WIRE_COUNTER,    // text, the bits of a double
     WIRE_CALL_BEGIN, // value: <name>. link
     WIRE_CALL_END,   // promised <name>, is a copy, blocking, waited-for ticks, <queue>, <args>
-    WIRE_WORK,       // value: <name>. is a copy, <queue>, link, start, end, bytes, <args>
+    WIRE_WORK, // value: <name>. is a copy, unfinished, <queue>, link, start, end, bytes, <args>
 
     // In both: the process's ring first, then that of the thread if it has one.
     WIRE_FORK, // value: fork_id

@@ -31,9 +31,10 @@ class Events:
         return self._launches[work["link"]]
 
     def states(self):
-        """Counts of work by name and by whether it finished."""
+        """Counts of work by name and by what is known of it."""
         return collections.Counter(
-            (work["name"], "unfinished" if work["unfinished"] else "done") for work in self.work)
+            (work["name"], "unfinished" if work["unfinished"]
+             else "unknown" if "unknown" in work["repairs"] else "done") for work in self.work)
 
     def check_launches(self):
         """Each piece of work has a launch, and starts after it."""
@@ -55,9 +56,9 @@ def check_mixed(trail):
         "Memcpy HtoD": 3, "Memcpy DtoH": 2, "Memcpy DtoD": 1, "Memset": 2}
     assert harness.counts(profile, "ranges") == {"prepare": 1, "step": 2}
     assert harness.counts(profile, "api_calls") == {
-        "cudaMallocHost": 1, "cudaMalloc": 2, "cudaFree": 1, "cudaMemset": 1, "cudaMemsetAsync": 2,
-        "cudaMemcpy": 4, "cudaMemcpyAsync": 3, "cudaLaunchKernel": 31, "cudaLaunchKernelExC": 1,
-        "cuLaunchKernel": 1, "cudaEventRecord": 3, "cudaEventSynchronize": 1,
+        "cudaHostAlloc": 1, "cudaMalloc": 2, "cudaFree": 1, "cudaMemset": 1, "cudaMemsetAsync": 2,
+        "cudaMemcpy": 4, "cudaMemcpyAsync": 3, "cuLaunchKernel": 32, "cuLaunchKernelEx": 1,
+        "cudaEventRecord": 3, "cudaEventSynchronize": 1,
         "cudaStreamWaitEvent": 2, "cuStreamSynchronize": 1, "cudaStreamSynchronize": 3,
         "cudaDeviceSynchronize": 1, "cudaStreamBeginCapture": 1, "cudaStreamEndCapture": 1,
         "cudaGraphInstantiate": 1, "cudaGraphLaunch": 10}
@@ -65,11 +66,12 @@ def check_mixed(trail):
     events = Events(trail)
     events.check_launches()
     assert {call["depth"] for call in events.calls} == {1}
-    assert not any(work["unfinished"] or work["moved"] > 50_000 for work in events.work)
+    assert {state for _, state in events.states()} == {"done"}
+    assert max(work["moved"] for work in events.work) < 50_000
     assert {(work["name"], events.launch_of(work)["name"]) for work in events.work} == {
-        ("fill", "cudaLaunchKernel"), ("scale", "cudaLaunchKernel"), ("timed", "cudaLaunchKernel"),
-        ("on_thread", "cudaLaunchKernel"), ("by_driver", "cuLaunchKernel"),
-        ("by_config", "cudaLaunchKernelExC"), ("root", "cudaGraphLaunch"),
+        ("fill", "cuLaunchKernel"), ("scale", "cuLaunchKernel"), ("timed", "cuLaunchKernel"),
+        ("on_thread", "cuLaunchKernel"), ("by_driver", "cuLaunchKernel"),
+        ("by_config", "cuLaunchKernelEx"), ("root", "cudaGraphLaunch"),
         ("left", "cudaGraphLaunch"), ("right", "cudaGraphLaunch"), ("Memset", "cudaMemset"),
         ("Memset", "cudaMemsetAsync"), ("Memcpy HtoD", "cudaMemcpy"), ("Memcpy DtoD", "cudaMemcpy"),
         ("Memcpy DtoH", "cudaMemcpy"), ("Memcpy HtoD", "cudaMemcpyAsync"),
@@ -93,15 +95,15 @@ def check_hung(trail):
     events.check_launches()
     assert events.states() == {
         ("quick", "done"): 15, ("slow", "unfinished"): 1, ("quick", "unfinished"): 2}
-    assert length(events.named("slow")[0]) > 1_000_000_000
+    assert length(events.named("slow")[0]) > 10_000_000_000
 
 
 def check_torch_small(trail):
     assert harness.counts(harness.report(trail), "ranges") == {"step": 3, "forward": 3}
     events = Events(trail)
     events.check_launches()
-    assert not any(work["unfinished"] for work in events.work)
+    assert {state for _, state in events.states()} == {"done"}
     assert [events.launch_of(work)["name"] for work in events.named("add_one")] == [
         "cuLaunchKernelEx"] * 3
-    assert sum(call["name"].startswith(("cuLaunch", "cudaLaunch")) for call in events.calls) == sum(
+    assert sum(call["name"].startswith("cuLaunch") for call in events.calls) == sum(
         "grid" in work["args"] for work in events.work)

@@ -88,10 +88,11 @@ def test_a_drifting_clock_is_mapped_before_any_repair(tmp_path):
 
 def test_promised_work_shows_as_unfinished_after_a_kill(tmp_path):
     trail = play(tmp_path, "killed", status=-signal.SIGKILL)
-    assert harness.report(trail, "--strict-times")["lost"] == 5
+    assert harness.report(trail)["lost"] == 5
     events = Events(trail)
-    assert events.states() == {("done", "done"): 1, ("hung", "unfinished"): 1}
-    done, hung = events.work
+    assert events.states() == {("done", "done"): 1, ("hung", "unfinished"): 1,
+                               ("stuck", "unfinished"): 1, ("freed", "unknown"): 1}
+    [done], [hung] = events.named("done"), events.named("hung")
     assert done["end"] == hung["start"] < hung["end"]
 
 

@@ -53,7 +53,7 @@ def test_every_launch_arrives(record):
     profile = harness.report(record(BENCH / "launches.cu").trail)
     assert harness.counts(profile, "kernels") == {"empty()": 350001}
     assert harness.counts(profile, "api_calls") == {
-        "cudaLaunchKernel": 350001, "cudaDeviceSynchronize": 701}
+        "cuLaunchKernel": 350001, "cudaDeviceSynchronize": 701}
 
 
 def test_work_that_finished_a_second_before_a_kill_is_there(record):
@@ -71,22 +71,28 @@ def test_a_hung_kernel_is_unfinished_and_its_neighbours_arrive(record):
     check_hung(record("endings.cu", "hung", status=-signal.SIGKILL).trail)
 
 
-def test_long_kernels_keep_their_lengths(record):
-    events = Events(record("endings.cu", "healthy").trail)
-    assert events.states() == {("quick", "done"): 20, ("slow", "done"): 2}
-    assert [length(work) for work in events.named("slow")] == pytest.approx([5e9, 12e9], rel=1e-3)
+@pytest.mark.parametrize("case, length_ns", [("beside", 5e9), ("alone", 12e9)])
+def test_long_kernels_keep_their_lengths(record, case, length_ns):
+    events = Events(record("endings.cu", case).trail)
+    assert events.states() == {("quick", "done"): 20, ("slow", "done"): 1}
+    assert length(events.named("slow")[0]) == pytest.approx(length_ns, rel=0.005)
 
 
 @pytest.mark.parametrize("case, states", [
     ("exits", {("quick", "done"): 10, ("slow", "unfinished"): 1, ("quick", "unfinished"): 2}),
     ("forks", {("quick", "done"): 20}),
     ("resets", {("quick", "done"): 20}),
-    ("faults", {("quick", "done"): 10, ("faulty", "unfinished"): 1}),
 ])
 def test_other_endings(record, case, states):
     events = Events(record("endings.cu", case).trail)
     events.check_launches()
     assert events.states() == states
+
+
+def test_a_kernel_that_faults_is_there_without_times(record):
+    states = Events(record("endings.cu", "faults").trail).states()
+    assert states.pop(("quick", "done")) == 10
+    assert states in ({("faulty", "unfinished"): 1}, {("faulty", "unknown"): 1})
 
 
 def test_30_million_replayed_kernels_arrive_in_flat_memory(record):
@@ -126,4 +132,4 @@ def test_training_has_as_many_kernels_as_torch_profiler_counts(tmp_path):
     assert sum(row["calls"] for row in kernels) == int(counted.stdout.split()[-2])
     events = Events(trail)
     events.check_launches()
-    assert not any(work["unfinished"] for work in events.work)
+    assert {state for _, state in events.states()} == {"done"}

@@ -162,6 +162,14 @@ static void killed(void)
     launch("hung", 7);
     run(&done);
     host->work(&done);
+
+    // A stalled plugin gives up two records early, and a wait later covers one.
+    struct plugin_work given_up[] = { launch("stuck", 8), launch("freed", 9) };
+    for (int i = 0; i < 2; i++) {
+        given_up[i].unfinished = true;
+        host->work(&given_up[i]);
+    }
+    wait_for(9, later());
     host->lost(5);
     later();
     raise(SIGKILL);

@@ -40,6 +40,8 @@ static const struct call_kind kinds[] = {
     BARE("cuStreamBeginCapture*", CALL_BEGINS_CAPTURE),
     BARE("cuStreamEndCapture", CALL_ENDS_CAPTURE),
 
+    // The driver call inside stands for it: a callback here costs 0.2 us more on every launch.
+    BARE("cudaLaunch?(Cooperative)Kernel*", CALL_UNTRACED),
     BARE("cu?(da)LaunchHostFunc*", CALL_PLAIN),
     BARE("cu?(da)@(Launch|GraphLaunch|Memcpy|Memset)*", CALL_ENQUEUES),
     // These can run kernels and copies of the driver's own.
@@ -58,9 +60,8 @@ static const struct call_kind kinds[] = {
 
 const struct call_kind *call_table_find(const char *callback_name, struct call_name *ret_name)
 {
-    // The compiler turns <<<...>>> into __cudaLaunchKernel.
     char *text = ret_name->text;
-    snprintf(text, sizeof(ret_name->text), "%s", callback_name + strspn(callback_name, "_"));
+    snprintf(text, sizeof(ret_name->text), "%s", callback_name);
 
     // A runtime call's suffix only dates it, but a driver call's _v2 changes its parameters.
     char *suffix = strstr(text, "_pt");
@@ -73,7 +74,7 @@ const struct call_kind *call_table_find(const char *callback_name, struct call_n
     for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++)
         if (!fnmatch(kinds[i].pattern, text, FNM_EXTMATCH)) {
             text[strcspn(text, "_")] = 0;
-            return &kinds[i];
+            return kinds[i].role == CALL_UNTRACED ? NULL : &kinds[i];
         }
     return NULL;
 }

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 enum call_role {
+    CALL_UNTRACED,
     CALL_PLAIN,    // it is shown, and that is all
     CALL_ENQUEUES, // any number of operations; the next four enqueue exactly one
     CALL_LAUNCHES,

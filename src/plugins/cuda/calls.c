@@ -92,6 +92,7 @@ static bool promise(struct open_call *open, const struct traced_call *call,
 {
     if (!find_queue(call, data, &open->end.queue))
         return false;
+    queues_note_work(&open->end.queue);
     open->end.promised = open->promises++ ? 0 : name_of(name)->name;
     open->end.promised_kind = kind;
     return true;
@@ -130,6 +131,9 @@ static void note_success(struct open_call *open, const struct traced_call *call,
     CUcontext context = data->context;
     bool waited = false;
     switch (call->kind->role) {
+    case CALL_ENQUEUES:
+        queues_note_work(NULL);
+        break;
     case CALL_LAUNCHES:
     case CALL_LAUNCHES_BY_CONFIG:
         promise(open, call, data, PLUGIN_KERNEL, data->symbolName);

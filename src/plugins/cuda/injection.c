@@ -11,10 +11,6 @@
 #include <time.h>
 #include <unistd.h>
 
-enum {
-    FLUSH_PERIOD_NS = 200 * 1000 * 1000
-};
-
 static pid_t owner;
 static pthread_mutex_t flush_mutex = PTHREAD_MUTEX_INITIALIZER;
 static bool ended;
@@ -24,7 +20,7 @@ static void *flush_periodically(void *unused)
     (void)unused;
     pthread_setname_np(pthread_self(), "ticktrail-cuda");
     for (bool going = true; going;) {
-        nanosleep(&(struct timespec){ .tv_nsec = FLUSH_PERIOD_NS }, NULL);
+        nanosleep(&(struct timespec){ .tv_nsec = 1000000000 / FLUSHES_PER_SECOND }, NULL);
         pthread_mutex_lock(&flush_mutex);
         if (!ended && !host->recording()) {
             ended = true;

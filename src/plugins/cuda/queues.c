@@ -70,6 +70,26 @@ bool queue_of_stream(CUcontext context, CUstream stream, struct plugin_queue *re
     return true;
 }
 
+static atomic_uint switch_count;
+
+void queues_note_work(const struct plugin_queue *queue)
+{
+    static _Atomic uint64_t last;
+    uint64_t key = queue ? (uint64_t)queue->context << 32 | queue->stream : UINT64_MAX;
+    uint64_t before = last;
+    if (queue && key == before)
+        return;
+    // Launches must not pay for a locked instruction, and any change will do.
+    atomic_store_explicit(&last, key, memory_order_relaxed);
+    if (before || !queue)
+        atomic_store_explicit(&switch_count, switch_count + 1, memory_order_relaxed);
+}
+
+unsigned queues_switch_count(void)
+{
+    return switch_count;
+}
+
 static atomic_int captures;
 
 void queues_count_capture(int change)

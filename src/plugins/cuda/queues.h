@@ -14,6 +14,12 @@ bool queue_of_stream(CUcontext context, CUstream stream, struct plugin_queue *re
 // Call it when a stream or context is destroyed, since its handle may be used again.
 void queues_forget_handles(void);
 
+// Notes where work went, or NULL if it may be on any queues.
+void queues_note_work(const struct plugin_queue *queue);
+
+// Changes whenever work goes to another queue than the last did.
+unsigned queues_switch_count(void);
+
 // Captured work goes into a graph, not to the device. `change` is 1 or -1.
 void queues_count_capture(int change);
 bool stream_is_capturing(CUstream stream);

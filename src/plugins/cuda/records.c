@@ -166,11 +166,13 @@ static void send_memset(struct plugin_work *work, const memset_record *set)
     send(work, "Memset", args, COUNT_OF(args));
 }
 
-void record_send(const CUpti_Activity *record, uint64_t start_ticks, uint64_t end_ticks)
+void record_send(const CUpti_Activity *record, uint64_t start_ticks, uint64_t end_ticks,
+                 bool forced)
 {
     struct plugin_work work = { .kind = PLUGIN_COPY,
                                 .start_ticks = start_ticks,
-                                .end_ticks = end_ticks };
+                                .end_ticks = end_ticks,
+                                .unfinished = forced && !end_ticks };
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
         send_kernel(&work, (const kernel_record *)record);
     else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)

@@ -13,5 +13,6 @@ uint64_t records_link(uint32_t correlation_id);
 // Reads only the record's times, which are 0 until CUPTI knows them. False for other kinds.
 bool record_times(const CUpti_Activity *record, uint64_t *ret_start, uint64_t *ret_end);
 
-// Writes the record to the trail, with these times.
-void record_send(const CUpti_Activity *record, uint64_t start_ticks, uint64_t end_ticks);
+// Writes the record to the trail, with these times. `forced` says that CUPTI did not wait for them.
+void record_send(const CUpti_Activity *record, uint64_t start_ticks, uint64_t end_ticks,
+                 bool forced);

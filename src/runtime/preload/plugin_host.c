@@ -90,6 +90,8 @@ static void work(const struct plugin_work *operation)
     struct record record;
     record_begin(&record, TO_THREAD_COUNTED, WIRE_WORK, operation->name);
     record_number(&record, operation->kind == PLUGIN_COPY);
+    record_number(&record,
+                  operation->unfinished || (operation->start_ticks && !operation->end_ticks));
     record_queue(&record, &operation->queue);
     record_number(&record, operation->link);
     record_number(&record, operation->start_ticks);

@@ -53,6 +53,7 @@ static void hung()
     launch_quick(2, stuck);
     launch_quick(5, other);
     CHECK(cudaStreamSynchronize(other));
+    sleep(10);
     die_soon();
 }
 
@@ -69,10 +70,20 @@ static void busy()
     die_soon();
 }
 
-static void healthy()
+// A kernel that is shorter than the stall, with work on another stream.
+static void beside()
+{
+    cudaStream_t other;
+    CHECK(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+    slow<<<1, 1>>>(5000 * MS);
+    launch_quick(20, other);
+    CHECK(cudaDeviceSynchronize());
+}
+
+// A longer one, with nothing beside it.
+static void alone()
 {
     launch_quick(10);
-    slow<<<1, 1>>>(5000 * MS);
     slow<<<1, 1>>>(12000 * MS);
     launch_quick(10);
     CHECK(cudaDeviceSynchronize());
@@ -123,8 +134,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)();
     } cases[] = {
-        { "killed", killed }, { "hung", hung },   { "busy", busy },     { "healthy", healthy },
-        { "exits", exits },   { "forks", forks }, { "resets", resets }, { "faults", faults },
+        { "killed", killed }, { "hung", hung },     { "busy", busy },
+        { "beside", beside }, { "alone", alone },   { "exits", exits },
+        { "forks", forks },   { "resets", resets }, { "faults", faults },
     };
     load(quick);
     load(slow);
