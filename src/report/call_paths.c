@@ -21,6 +21,7 @@ void call_paths_init(struct call_paths *paths, const struct name *names, size_t 
                                   .names = names,
                                   .node_limit = PATH_ROOT_COUNT + max_nodes,
                                   .open = xcalloc(name_count, sizeof(*paths->open)) };
+    paths->recent_steps = xcalloc(1 << RECENT_STEP_BITS, sizeof(*paths->recent_steps));
     for (uint32_t i = 0; i < PATH_ROOT_COUNT; i++) {
         *vector_push(&paths->paths) = (struct call_path){ .name = TIMELINE_NONE,
                                                           .caller = TIMELINE_NONE,
@@ -34,7 +35,9 @@ void call_paths_finish(struct call_paths *paths)
     map_deinit(&paths->steps);
     map_deinit(&paths->parked);
     free(paths->open);
+    free(paths->recent_steps);
     paths->open = NULL;
+    paths->recent_steps = NULL;
 }
 
 void call_paths_deinit(struct call_paths *paths)
@@ -99,7 +102,10 @@ void call_paths_enter_slowly(struct call_paths *paths, struct timeline_stack *st
 {
     struct timeline_frame *frame = &stack->frames[stack->depth - 1];
     uint64_t root = paths->roots[stack->kind == STACK_RANGES ? PATH_RANGES : PATH_CALLS];
-    frame->user = step_from(paths, stack->depth > 1 ? frame[-1].user : root, frame->name);
+    uint64_t parent_user = stack->depth > 1 ? frame[-1].user : root;
+    uint64_t key = call_paths_key(parent_user, frame->name);
+    frame->user = step_from(paths, parent_user, frame->name);
+    *call_paths_recent_step(paths, key) = (struct map_entry){ .key = key, .value = frame->user };
     claim(paths, stack, frame->name)->count++;
 }
 

@@ -10,7 +10,8 @@ enum {
     PATH_CALLS,  // the root of functions, API calls and stalls
     PATH_RANGES, // the root of pushed ranges
     PATH_ROOT_COUNT,
-    MAX_TREE_NODES = 500000
+    MAX_TREE_NODES = 500000,
+    RECENT_STEP_BITS = 14
 };
 
 // A node of the tree. Once that is full, a path stands for all other calls of a name by one caller.
@@ -43,6 +44,8 @@ struct call_paths {
     // A frame's `user` is its path, below the high half of its children's keys in `steps`. The low
     // half of a key is the child's name, and the value is the child's `user`.
     struct map steps;
+    // Copies from `steps`, one to a slot: the map's probing would cost a mispredicted branch.
+    struct map_entry *recent_steps;
     uint64_t roots[PATH_ROOT_COUNT];
     struct open_count *open; // for each name
     struct map parked;       // nonzero counts of other stacks, so memory follows the open frames
@@ -64,19 +67,25 @@ static inline uint64_t call_paths_key(uint64_t parent_user, uint32_t name)
     return (parent_user & ~(uint64_t)UINT32_MAX) | name;
 }
 
+static inline struct map_entry *call_paths_recent_step(const struct call_paths *paths, uint64_t key)
+{
+    return &paths->recent_steps[key * 0x9e3779b97f4a7c15 >> (64 - RECENT_STEP_BITS)];
+}
+
 static inline void call_paths_enter(struct call_paths *paths, struct timeline_stack *stack)
 {
     struct timeline_frame *frame = &stack->frames[stack->depth - 1];
     struct open_count *open = &paths->open[frame->name];
-    const struct map_entry *step = NULL;
-    if (__builtin_expect(stack->depth > 1 && open->stack == stack, 1))
-        step = map_find(&paths->steps, call_paths_key(frame[-1].user, frame->name));
-    if (__builtin_expect(!step, 0)) {
-        call_paths_enter_slowly(paths, stack);
-        return;
+    if (__builtin_expect(stack->depth > 1 && open->stack == stack, 1)) {
+        uint64_t key = call_paths_key(frame[-1].user, frame->name);
+        const struct map_entry *step = call_paths_recent_step(paths, key);
+        if (__builtin_expect(step->key == key, 1)) {
+            frame->user = step->value;
+            open->count++;
+            return;
+        }
     }
-    frame->user = step->value;
-    open->count++;
+    call_paths_enter_slowly(paths, stack);
 }
 
 // Most frames are plain: they have no flags, and their stack was the last to use their name.

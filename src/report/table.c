@@ -47,7 +47,11 @@ static struct short_text format_cell(const struct table *table, enum column colu
 
 static size_t print_cell(const struct table *table, enum column column, const char *text)
 {
-    size_t width = MAX(columns[column].width, column == COLUMN_CALLS ? table->calls_width : 0);
+    size_t width = columns[column].width;
+    if (column == COLUMN_CALLS)
+        width = MAX(width, strlen(format_count(table->most_calls).text));
+    else if (column == COLUMN_SELF || column == COLUMN_TOTAL)
+        width = MAX(width, strlen(format_duration(table->longest_ns).text));
     printf("%*s  ", (int)width, text);
     return MAX(width, strlen(text)) + 2;
 }
@@ -55,7 +59,8 @@ static size_t print_cell(const struct table *table, enum column column, const ch
 void table_measure(struct table *table, const struct totals *totals, uint32_t name,
                    size_t extra_width)
 {
-    table->calls_width = MAX(table->calls_width, strlen(format_count(totals->calls).text));
+    table->most_calls = MAX(table->most_calls, totals->calls);
+    table->longest_ns = MAX(table->longest_ns, totals->total_ns);
     size_t width = strnlen(table->view->catalog->names[name].text, MAX_ALIGNED_WIDTH) + extra_width;
     table->name_width = MAX(table->name_width, MIN(width, MAX_ALIGNED_WIDTH));
 }

@@ -21,7 +21,8 @@ struct table {
     const enum column *columns; // up to COLUMN_END
     uint64_t whole_ns;          // what shares are of
 
-    size_t calls_width, name_width;
+    uint64_t most_calls, longest_ns;
+    size_t name_width;
 };
 
 // Call this for each row before printing any, with the width of its lead and its note.
