@@ -31,8 +31,7 @@ test:
 
 lint:
 	@scripts/install-packages build test lint
-	$(call configure,ON)
-	scripts/lint $(BUILD)
+	scripts/lint $(BUILD)/lint
 
 fuzz:
 	@scripts/install-packages build test
