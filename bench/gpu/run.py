@@ -4,7 +4,6 @@ import argparse
 import glob
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -41,7 +40,7 @@ def build(folder: Path) -> Tools:
 
 
 def measure(tools: Tools, command: list[str], unit: str, rounds: int) -> dict[str, float]:
-    """What each tool adds to the time that the command prints: medians of interleaved rounds."""
+    """What each tool adds to the time that the command prints: the best of interleaved rounds."""
     times: dict[str, list[float]] = {tool: [] for tool in tools}
     for _ in range(rounds):
         for tool, words in tools.items():
@@ -51,11 +50,10 @@ def measure(tools: Tools, command: list[str], unit: str, rounds: int) -> dict[st
             if not lines:
                 sys.exit(f"{tool} failed:\n{result.stdout}{result.stderr}")
             times[tool].append(float(lines[0].split()[0]))
-    added = {tool: statistics.median(times[tool]) - statistics.median(times["untraced"])
-             for tool in tools}
-    print(f"\n{Path(command[-1]).name}, {unit}\n{'':12}{'median':>8}{'added':>8}   each round")
+    added = {tool: min(times[tool]) - min(times["untraced"]) for tool in tools}
+    print(f"\n{Path(command[-1]).name}, {unit}\n{'':12}{'best':>8}{'added':>8}   each round")
     for tool, each in times.items():
-        print(f"{tool:12}{statistics.median(each):8.3f}{added[tool]:8.3f}  ", *each, flush=True)
+        print(f"{tool:12}{min(each):8.3f}{added[tool]:8.3f}  ", *each, flush=True)
     return added
 
 

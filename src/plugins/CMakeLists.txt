@@ -3,6 +3,7 @@ function(ticktrail_plugin name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
   add_library(ticktrail-${name} MODULE ${sources} names.c)
   target_link_libraries(ticktrail-${name} PRIVATE pthread ${CMAKE_DL_LIBS})
+  target_compile_options(ticktrail-${name} PRIVATE -fno-plt)
   # Threads and exit handlers may outlive the handle of whoever loaded the plugin.
   target_link_options(ticktrail-${name} PRIVATE LINKER:-z,nodelete)
   set_target_properties(ticktrail-${name} PROPERTIES

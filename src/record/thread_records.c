@@ -151,11 +151,19 @@ static void take_counter(struct incoming *record)
         put_varint(put_instant(record->thread, OP_COUNTER, name), bits);
 }
 
+// Leaves zeros if the payload is too short.
+static void read_plain(struct cursor *payload, void *to, size_t size)
+{
+    struct cursor part = get_part(payload, size);
+    memcpy(to, part.at, cursor_left(&part));
+}
+
 static void take_call_begin(struct incoming *record)
 {
     struct thread *thread = record->thread;
     struct call_stack *stack = thread->stacks.current;
-    uint64_t plugin_link = get_varint(record->payload);
+    uint64_t plugin_link = 0;
+    read_plain(record->payload, &plugin_link, sizeof(plugin_link));
     uint64_t link = plugin_link && !thread->state.is_muted ? ++thread->recorder->link_count : 0;
     if (plugin_link)
         launches_begin(&thread->process->launches, plugin_link, link, link ? thread_id(thread) : 0,
@@ -187,6 +195,21 @@ static void leave_api_call(struct thread *thread, const struct open_api_call *ca
         put_args(&thread->chunk.columns[COLUMN_DETAILS], args);
 }
 
+static void end_call(struct incoming *record, struct launch_end end, uint64_t promised,
+                     enum name_kind kind, uint32_t device, struct args args)
+{
+    struct thread *thread = record->thread;
+    if (!thread->api_calls.count) // its beginning was dropped
+        return;
+    const struct open_api_call *call = &thread->api_calls.items[--thread->api_calls.count];
+    if (promised) {
+        end.name = plugin_name(record, promised, kind);
+        end.device = process_device(thread->process, device);
+    }
+    launches_end(&thread->process->launches, call->plugin_link, &end);
+    leave_api_call(thread, call, args);
+}
+
 static void take_call_end(struct incoming *record)
 {
     struct thread *thread = record->thread;
@@ -205,15 +228,22 @@ static void take_call_end(struct incoming *record)
         return;
     if (waited_for_ticks)
         waits_add(&launches->waits, end.context, end.stream, waited_for_ticks, thread->ticks);
-    if (!thread->api_calls.count) // its beginning was dropped
-        return;
-    const struct open_api_call *call = &thread->api_calls.items[--thread->api_calls.count];
-    if (promised) {
-        end.name = plugin_name(record, promised, kind);
-        end.device = process_device(thread->process, device);
-    }
-    launches_end(launches, call->plugin_link, &end);
-    leave_api_call(thread, call, args);
+    end_call(record, end, promised, kind, device, args);
+}
+
+static void take_call_promise(struct incoming *record)
+{
+    struct {
+        uint32_t is_copy, device, context, stream;
+    } words = { 0 };
+    read_plain(record->payload, &words, sizeof(words));
+    struct launch_end end = { .ticks = record->thread->ticks,
+                              .is_promised = record->value,
+                              .context = words.context,
+                              .stream = words.stream };
+    if (!record->payload->failed)
+        end_call(record, end, record->value, words.is_copy ? NAME_COPY : NAME_KERNEL, words.device,
+                 (struct args){ 0 });
 }
 
 static void take_work(struct incoming *record)
@@ -316,6 +346,7 @@ bool thread_take_record(struct thread *thread, struct ring_event *event)
         [WIRE_COUNTER] = take_counter,
         [WIRE_CALL_BEGIN] = take_call_begin,
         [WIRE_CALL_END] = take_call_end,
+        [WIRE_CALL_PROMISE] = take_call_promise,
         [WIRE_WORK] = take_work,
         [WIRE_FORK] = take_fork,
     };

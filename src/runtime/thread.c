@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 
 enum {
+    PREFETCH_SLOTS = 16,
     CLAIM_RETRY_TICKS = 10 * 1000 * 1000,
     STACK_GUESS_BYTES = 8 << 20,
     MAX_STACK_GUESS_BYTES = 1 << 30,
@@ -141,7 +142,8 @@ static bool commit_by_exchange(struct wire_ring *ring, uint64_t head, struct wir
 
 // Takes no system call. A handler that changes the writer also moves the head, which the commit
 // checks.
-static bool emit_quickly(struct thread *thread, struct wire_slot *slots, size_t slot_count)
+static inline __attribute__((always_inline)) bool
+emit_quickly(struct thread *thread, struct wire_slot *slots, size_t slot_count)
 {
     struct writer *writer = &thread->writer;
     if (!thread->rseq_distance && slot_count > 1 && wire_kind(slots[0]) == WIRE_RECORD)
@@ -155,6 +157,8 @@ static bool emit_quickly(struct thread *thread, struct wire_slot *slots, size_t 
             break;
         wire_stamp(slots, ticks);
         struct wire_slot *to = (struct wire_slot *)(writer->block + head % WIRE_BLOCK_BYTES);
+        // The recorder's cache holds these lines, and the program's next fence would wait for one.
+        arch_prefetch_for_write(to + PREFETCH_SLOTS);
         if (thread->rseq_distance ? arch_commit_restartable(&ring->head, head, to, slots, size)
                                   : commit_by_exchange(ring, head, to, slots, slot_count))
             return true;
@@ -234,6 +238,14 @@ bool thread_emit(struct wire_slot *slots, size_t slot_count, bool counts)
 {
     return runtime_is_on && (emit_quickly(&this_thread, slots, slot_count) ||
                              emit_slowly(&this_thread, slots, slot_count, counts));
+}
+
+void thread_emit_words(enum wire_record_type type, uint64_t value, uint64_t low, uint64_t high,
+                       bool counts)
+{
+    struct wire_slot slots[] = { wire_record_of(type, WIRE_SLOT_BYTES, value), { low, high } };
+    if (runtime_is_on && __builtin_expect(!emit_quickly(&this_thread, slots, 2), 0))
+        emit_slowly(&this_thread, slots, 2, counts);
 }
 
 // Called from hooks.S. `stack` holds the hook's return address.

@@ -26,6 +26,10 @@ void threads_init(void);
 // event was not written.
 bool thread_emit(struct wire_slot *slots, size_t slot_count, bool counts);
 
+// A record whose payload is two plain words. Every GPU launch pays for two, so nothing is encoded.
+void thread_emit_words(enum wire_record_type type, uint64_t value, uint64_t low, uint64_t high,
+                       bool counts);
+
 static inline void thread_emit_value(enum wire_record_type type, uint64_t value)
 {
     struct wire_slot slot = wire_record_of(type, 0, value);

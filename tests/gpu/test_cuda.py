@@ -2,10 +2,9 @@
 
 import functools
 import importlib.util
-import os
+import resource
 import shutil
 import signal
-import subprocess
 import sys
 
 import pytest
@@ -95,23 +94,21 @@ def test_a_kernel_that_faults_is_there_without_times(record):
     assert states in ({("faulty", "unfinished"): 1}, {("faulty", "unknown"): 1})
 
 
+def limit_memory():
+    resource.setrlimit(resource.RLIMIT_DATA, (32 << 20, 32 << 20))
+
+
 def test_30_million_replayed_kernels_arrive_in_flat_memory(record):
     peaks_kb = []
     for replays in 3000, 30000:
         recording = record("replay.cu", replays)
-        profile = harness.report(recording.trail)
+        print(recording.stdout, recording.stderr)
+        profile = harness.report(recording.trail, "--strict-times", preexec_fn=limit_memory)
         assert harness.counts(profile, "kernels") == {"replayed": replays * 1000}
         assert (profile["lost"], profile["complete"]) == (0, True)
-        harness.report(recording.trail, "--strict-times")
-        peaks_kb.append([*map(int, recording.stdout.split()), report_peak_kb(recording.trail)])
-    print("peak KB of program, recorder and report:", peaks_kb)
+        peaks_kb.append([*map(int, recording.stdout.split())])
     for small, large in zip(*peaks_kb):
         assert large < small + 32 * 1024
-
-
-def report_peak_kb(trail):
-    with subprocess.Popen([harness.TICKTRAIL, "report", trail], stdout=subprocess.DEVNULL) as child:
-        return os.wait4(child.pid, 0)[2].ru_maxrss
 
 
 @needs_torch

@@ -15,7 +15,7 @@
 #include <sys/queue.h>
 
 enum {
-    BUFFER_BYTES = 1 << 19,
+    BUFFER_BYTES = 1 << 20,
     MAX_SPARES = 16,
     STALL_FLUSHES = 10 * FLUSHES_PER_SECOND
 };
@@ -34,6 +34,7 @@ static pthread_mutex_t lists_mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t sending_mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, buffer) lent, spares;
 static size_t spare_count;
+static bool has_filled; // a full buffer has come back since the last flush
 
 static atomic_uint flush_count;
 static atomic_bool forcing;
@@ -118,6 +119,7 @@ static void take_buffer_back(CUcontext context, uint32_t stream, uint8_t *record
     send_records(buffer, used, false);
     pthread_mutex_lock(&lists_mutex);
     LIST_REMOVE(buffer, entry);
+    has_filled |= used > BUFFER_BYTES / 2;
     bool keep = spare_count < MAX_SPARES;
     if (keep) {
         LIST_INSERT_HEAD(&spares, buffer, entry);
@@ -153,9 +155,23 @@ static bool hides_finished_work(const struct buffer *oldest)
            queues_switch_count() != oldest->lent_switch_count;
 }
 
+// Whether a flush would do more than CUPTI has done by itself since the last.
+static bool needs_flush(unsigned last_flush)
+{
+    pthread_mutex_lock(&lists_mutex);
+    bool needed = !has_filled;
+    has_filled = false;
+    for (struct buffer *buffer = LIST_FIRST(&lent); buffer; buffer = LIST_NEXT(buffer, entry))
+        needed |= buffer->lent_flush != last_flush;
+    pthread_mutex_unlock(&lists_mutex);
+    return needed;
+}
+
 void buffers_flush_finished(void)
 {
-    flush_count++;
+    // A flush holds up launches, and a busy program fills its buffers without one.
+    if (!needs_flush(flush_count++))
+        return;
     cupti.ActivityFlushAll(0);
     count_dropped(NULL, 0);
 

@@ -1,5 +1,6 @@
 #include "runtime/clock.h"
 #include "runtime/markers.h"
+#include "runtime/thread.h"
 
 _Static_assert(PLUGIN_ANY_STREAM == WIRE_ANY_STREAM, "streams are sent as they are");
 
@@ -41,10 +42,7 @@ static void lost(uint64_t count)
 
 static void call_begin(plugin_name call, uint64_t link)
 {
-    struct record record;
-    record_begin(&record, TO_THREAD_COUNTED, WIRE_CALL_BEGIN, call);
-    record_number(&record, link);
-    record_end(&record);
+    thread_emit_words(WIRE_CALL_BEGIN, call, link, 0, true);
 }
 
 static void record_queue(struct record *record, const struct plugin_queue *queue)
@@ -54,7 +52,7 @@ static void record_queue(struct record *record, const struct plugin_queue *queue
     record_number(record, queue->stream);
 }
 
-static void call_end(const struct plugin_call_end *end)
+static __attribute__((noinline)) void call_end_in_full(const struct plugin_call_end *end)
 {
     struct record record;
     record_begin(&record, TO_THREAD, WIRE_CALL_END, 0);
@@ -65,6 +63,16 @@ static void call_end(const struct plugin_call_end *end)
     record_queue(&record, &end->queue);
     record_plugin_args(&record, end->args, end->arg_count);
     record_end(&record);
+}
+
+static void call_end(const struct plugin_call_end *end)
+{
+    if (!end->promised || end->blocking || end->waited_for_ticks || end->arg_count)
+        call_end_in_full(end);
+    else
+        thread_emit_words(WIRE_CALL_PROMISE, end->promised,
+                          (end->promised_kind == PLUGIN_COPY) | (uint64_t)end->queue.device << 32,
+                          end->queue.context | (uint64_t)end->queue.stream << 32, false);
 }
 
 static void device(uint32_t number, const char *text, const char *time_source)

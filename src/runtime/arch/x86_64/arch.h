@@ -28,6 +28,11 @@ static inline uint64_t arch_counter(void)
     return (uint64_t)high << 32 | low;
 }
 
+static inline void arch_prefetch_for_write(const void *address)
+{
+    __asm__("prefetchw (%0)" : : "r"(address));
+}
+
 static inline char *arch_thread_pointer(void)
 {
     char *pointer;
