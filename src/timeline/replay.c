@@ -35,6 +35,7 @@ struct replay {
     bool has_begun;
     bool knows_stacks; // no frame is missing from their bottoms
     bool is_malformed;
+    bool is_next_past_window;
 };
 
 static inline void enter(struct replay *replay, struct stack *stack, uint32_t name, uint32_t flags,
@@ -387,6 +388,11 @@ struct replay *replay_create(const struct pass *pass, const struct source_thread
     return replay;
 }
 
+void replay_skip_chunk(struct replay *replay, const struct chunk_header *header)
+{
+    replay->is_next_past_window |= header->sequence == replay->next_sequence;
+}
+
 bool replay_is_done(const struct replay *replay)
 {
     return replay->phase == DONE;
@@ -394,16 +400,19 @@ bool replay_is_done(const struct replay *replay)
 
 void replay_destroy(struct replay *replay)
 {
-    // The open frames are known to last until the thread's next chunk, which lies past the window.
-    // If it has none, they last as long as the file would have shown their ends.
-    struct source *source = replay->pass->source;
+    // Open frames last until the thread's next chunk, which lies past the window. If it has none,
+    // they last as long as the file would have shown their ends.
     const struct source_thread *thread = replay->thread;
-    uint64_t until_ns = clock_map_convert(&source->clock, thread->last_ticks);
-    bool is_at_end = thread->last_ticks <= replay->last_ticks && !thread->has_ended;
-    if (is_at_end && source->flushed_ns > until_ns)
-        until_ns = source->flushed_ns;
-    if (until_ns < replay->last_ns || (!is_at_end && until_ns < replay->pass->to_ns))
-        until_ns = replay->last_ns; // its last chunks are damaged
+    struct source *source = replay->pass->source;
+    bool has_more = replay->next_sequence != thread->last_sequence + 1;
+    uint64_t until_ns = clock_map_convert(&source->clock, thread->quiet_until_ticks);
+    if (has_more)
+        until_ns = replay->is_next_past_window ? replay->pass->to_ns : 0;
+    if (until_ns < replay->last_ns || replay->is_malformed)
+        until_ns = replay->last_ns;
+    // These endings end every thread, so this one's last chunk is missing.
+    enum trail_ending ending = source->summary->ending;
+    bool is_at_end = !has_more && ending != ENDING_COMMAND_ENDED && ending != ENDING_DURATION;
     if (advance(replay, until_ns))
         finish(replay, FRAME_UNFINISHED | (is_at_end ? FRAME_AT_END : 0), until_ns);
     free(replay);

@@ -11,6 +11,9 @@ struct replay *replay_create(const struct pass *pass, const struct source_thread
 bool replay_chunk(struct replay *replay, const struct chunk_header *header,
                   struct cursor columns[static CHUNK_MAX_COLUMNS]);
 
+// For a chunk that begins past the window.
+void replay_skip_chunk(struct replay *replay, const struct chunk_header *header);
+
 // The thread has ended, or left the window.
 bool replay_is_done(const struct replay *replay);
 

@@ -13,7 +13,8 @@ struct loader {
     struct source *source;
     struct catalog *catalog;
     uint64_t entry_count, notice_count;
-    uint64_t start_ticks, keep_from_ticks;
+    uint64_t start_ticks, keep_from_ticks, flushed_ticks;
+    VECTOR(uint32_t) heard; // threads with a chunk since the last hole in the file
 };
 
 static const char *keep_text(struct catalog *catalog, const char *text)
@@ -206,11 +207,23 @@ static bool take_thread_header(struct loader *loader, const struct chunk_header 
         return false;
     struct source_thread *thread = thread_of(loader, header->thread, 0);
     thread->last_ticks = header->end_ticks;
+    thread->last_sequence = header->sequence;
+    if (thread->quiet_until_ticks != UINT64_MAX)
+        *vector_push(&loader->heard) = header->thread;
+    thread->quiet_until_ticks = UINT64_MAX;
     thread->has_ended = header->flags & CHUNK_ENDS_THREAD;
     return true;
 }
 
-static void convert_times(struct loader *loader, uint64_t flushed_ticks, uint64_t end_ticks)
+// Any thread's next chunk may be in a hole, or past the end.
+static void note_hole(struct loader *loader)
+{
+    vector_for_each (id, &loader->heard)
+        loader->source->threads.items[*id].quiet_until_ticks = loader->flushed_ticks;
+    loader->heard.count = 0;
+}
+
+static void convert_times(struct loader *loader, uint64_t end_ticks)
 {
     struct source *source = loader->source;
     struct timeline_source *summary = source->summary;
@@ -224,7 +237,6 @@ static void convert_times(struct loader *loader, uint64_t flushed_ticks, uint64_
         (int64_t)((summary->start_unix_ns + (summary->start_ns - run_start_ns)) & INT64_MAX);
     summary->end_ns =
         clock_map_convert(&source->clock, end_ticks > from_ticks ? end_ticks : from_ticks);
-    source->flushed_ns = clock_map_convert(&source->clock, flushed_ticks);
 
     vector_for_each (index, &source->processes) {
         if (!*index)
@@ -241,17 +253,18 @@ static void convert_times(struct loader *loader, uint64_t flushed_ticks, uint64_
 static void scan(struct loader *loader)
 {
     struct source *source = loader->source;
-    uint64_t flushed_ticks = 0;
     uint64_t end_ticks = 0;
     struct chunk chunk = { 0 };
     while (trail_reader_next(source->reader, &chunk)) {
         const struct chunk_header *header = &chunk.header;
         source->summary->damaged_chunks += chunk.skipped;
+        if (chunk.skipped)
+            note_hole(loader);
         if ((header->kind == CHUNK_CATALOG && !take_catalog(loader, &chunk)) ||
             (header->kind == CHUNK_THREAD && !take_thread_header(loader, header)))
             source_note_damage(source, &chunk);
-        if (header->kind == CHUNK_CATALOG && header->end_ticks > flushed_ticks)
-            flushed_ticks = header->end_ticks;
+        if (header->kind == CHUNK_CATALOG && header->end_ticks > loader->flushed_ticks)
+            loader->flushed_ticks = header->end_ticks;
         if (header->kind == CHUNK_PENDING)
             source->pending_offset = chunk.offset;
         else if (header->kind == CHUNK_WORK)
@@ -265,7 +278,9 @@ static void scan(struct loader *loader)
     }
     if (!(chunk.header.flags & CHUNK_LAST))
         source->summary->ending = ENDING_NONE;
-    convert_times(loader, flushed_ticks, end_ticks);
+    note_hole(loader);
+    vector_deinit(&loader->heard);
+    convert_times(loader, end_ticks);
 }
 
 struct error *source_open(struct source *source, const char *path, struct catalog *catalog)
@@ -284,6 +299,7 @@ struct error *source_open(struct source *source, const char *path, struct catalo
         source->lost_names[kind] =
             add_name(catalog, (struct name){ kind, "(lost name)", "", "", "", 0 });
     scan(&(struct loader){ .source = source, .catalog = catalog });
+    trail_reader_rest(source->reader);
     return NULL;
 }
 

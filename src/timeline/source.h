@@ -27,7 +27,10 @@ struct source_name {
 struct source_thread {
     uint32_t index;
     bool is_known, has_ended;
+    uint32_t last_sequence;
     uint64_t start_ticks, last_ticks;
+    // It had no event between its last and this time, or the file would show it.
+    uint64_t quiet_until_ticks;
 };
 
 struct source_device {
@@ -49,7 +52,6 @@ struct source {
     uint32_t lost_names[NAME_KIND_COUNT]; // stand-ins
 
     uint64_t lost[LOSS_CAUSE_COUNT];
-    uint64_t flushed_ns;     // no thread has an event before this that the file lacks
     uint64_t pending_offset; // of the CHUNK_PENDING that counts, or 0
     bool is_excerpt;         // it starts later than the run did
     struct map damaged_offsets;

@@ -138,9 +138,13 @@ static void find_keyframes(const struct pass *pass, struct thread_progress *thre
 static void read_thread_chunk(const struct pass *pass, const struct chunk *chunk,
                               const struct source_thread *thread, struct thread_progress *progress)
 {
-    if (chunk->offset < progress->next_offset ||
-        ns_of(pass, chunk->header.begin_ticks) >= pass->to_ns)
+    if (chunk->offset < progress->next_offset)
         return;
+    if (ns_of(pass, chunk->header.begin_ticks) >= pass->to_ns) {
+        if (progress->replay)
+            replay_skip_chunk(progress->replay, &chunk->header);
+        return;
+    }
     if (!progress->replay)
         progress->replay = replay_create(pass, thread);
     struct cursor columns[CHUNK_MAX_COLUMNS];
@@ -189,6 +193,7 @@ static struct error *read_source(struct timeline *timeline, struct source *sourc
     for (size_t i = 0; i < source->threads.count; i++)
         if (threads[i].replay)
             replay_destroy(threads[i].replay);
+    trail_reader_rest(source->reader);
     return work_replay_finish(&work, error);
 }
 

@@ -64,14 +64,20 @@ struct error *trail_reader_open(const char *path, struct trail_reader **ret)
     return NULL;
 }
 
+void trail_reader_rest(struct trail_reader *reader)
+{
+    ZSTD_freeDCtx(reader->zstd);
+    reader->zstd = NULL;
+    vector_deinit(&reader->packed);
+    vector_deinit(&reader->unpacked);
+}
+
 void trail_reader_close(struct trail_reader *reader)
 {
     if (!reader)
         return;
     close(reader->fd);
-    ZSTD_freeDCtx(reader->zstd);
-    vector_deinit(&reader->packed);
-    vector_deinit(&reader->unpacked);
+    trail_reader_rest(reader);
     free(reader);
 }
 

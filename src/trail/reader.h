@@ -10,6 +10,9 @@ struct trail_reader;
 struct error *trail_reader_open(const char *path, struct trail_reader **ret);
 void trail_reader_close(struct trail_reader *reader);
 
+// Frees the memory that unpacking took, since a job may have thousands of trails open.
+void trail_reader_rest(struct trail_reader *reader);
+
 uint64_t trail_reader_size(const struct trail_reader *reader);
 uint32_t trail_reader_version(const struct trail_reader *reader);
 
