@@ -7,6 +7,7 @@ endif()
 option(TICKTRAIL_WERROR "Treat warnings as errors" OFF)
 option(TICKTRAIL_SANITIZE "Build the command and unit tests with ASan and UBSan" OFF)
 option(TICKTRAIL_TESTS "Build the unit tests" OFF)
+option(TICKTRAIL_FUZZ "Build the fuzzers too: see tests/fuzz/run" OFF)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

@@ -12,3 +12,11 @@ endforeach()
 
 add_executable(list_events gpu/list_events.c)
 target_link_libraries(list_events PRIVATE tt_timeline PkgConfig::jansson)
+
+if(TICKTRAIL_FUZZ)
+  foreach(name fuzz_drain fuzz_reader)
+    add_executable(${name} fuzz/${name}.c)
+    target_link_libraries(${name} PRIVATE tt_record tt_report tt_export)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endif()
