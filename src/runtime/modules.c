@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
+#include <sys/auxv.h>
 
 static unsigned long long reported_adds;
 
@@ -14,6 +15,17 @@ static uint64_t identify(const char *path)
 {
     struct stat file = { 0 };
     return sys(newfstatat, AT_FDCWD, path, &file, 0) == 0 ? wire_file_identity(&file) : 0;
+}
+
+// "" for the file that the kernel executed.
+static const char *name_of(const struct dl_phdr_info *module)
+{
+#ifdef RUNTIME_PRELOADED
+    // With no interpreter, the kernel executed the loader itself, which then loaded the program.
+    if (!*module->dlpi_name && !getauxval(AT_BASE))
+        return sys_pointer((long)getauxval(AT_EXECFN));
+#endif
+    return module->dlpi_name;
 }
 
 static void report(const struct dl_phdr_info *module)
@@ -31,13 +43,14 @@ static void report(const struct dl_phdr_info *module)
     if (!high)
         return;
 
-    // The kernel's name for the file is absolute, whatever the program's directory is later.
-    const char *path = *module->dlpi_name ? module->dlpi_name : "/proc/self/exe";
+    // The recorder needs an absolute path, since the program may change its directory.
+    const char *name = name_of(module);
+    const char *path = *name ? name : "/proc/self/exe";
     static char resolved[PATH_MAX];
     long size = 0;
-    if (!*module->dlpi_name)
+    if (!*name)
         size = sys(readlinkat, AT_FDCWD, path, resolved, sizeof(resolved));
-    else if (*path != '/')
+    else if (*name != '/')
         size = sys(getcwd, resolved, sizeof(resolved));
 
     struct record record;
@@ -48,10 +61,10 @@ static void report(const struct dl_phdr_info *module)
     record_number(&record, identify(path));
     if (size > 0)
         record_chars(&record, resolved, (size_t)size);
-    if (size > 0 && *module->dlpi_name)
+    if (size > 0 && *name)
         record_chars(&record, "/", 1);
-    const char *relative = after_prefix(module->dlpi_name, "./");
-    record_text(&record, relative ? relative : module->dlpi_name);
+    const char *relative = after_prefix(name, "./");
+    record_text(&record, relative ? relative : name);
     record_end(&record);
 }
 

@@ -1,0 +1,131 @@
+"""Every way to start a process or a thread is followed, or the process is listed as untraced."""
+
+import os
+import re
+import shutil
+import signal
+
+import pytest
+
+import harness
+from harness import compile_program, counts, record, report
+from recording import limit, paths, paths_by_process, state_of
+
+EXECS = ["execve", "execv", "execvp", "execvpe", "execl", "execlp", "execle", "fexecve"]
+WAYS = [*EXECS, "posix_spawn", "posix_spawnp", "system", "popen"]
+
+
+@pytest.fixture
+def starts():
+    return compile_program("record/starts.c")
+
+
+def untraced(profile):
+    return [process["command"] for process in profile["processes"] if process["untraced"]]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_child_is_followed_with_its_own_symbols(tmp_path, starts, way):
+    profile = report(record(tmp_path, starts, "keeping", way, compile_program("fib.c"), 10).trail)
+    assert {(os.path.basename(row["module"]), row["name"]): row["calls"]
+            for row in profile["functions"]} == {
+        ("starts", "main"): 1, ("starts", "after"): 1, ("fib", "main"): 1, ("fib", "fib"): 177}
+    assert untraced(profile) == []
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_child_with_a_cleared_environment_is_listed(tmp_path, starts, way):
+    fib = compile_program("fib.c")
+    recording = record(tmp_path, starts, "clearing", way, fib, 10)
+    assert recording.stdout == "ok 55\n" and "; untraced: " in recording.stderr
+    profile = report(recording.trail)
+    assert counts(profile) == {"main": 1, "after": 1}
+    assert untraced(profile) == [f"sh -c '{fib} 10'" if way in ("system", "popen") else f"{fib} 10"]
+
+
+def test_fork_from_a_busy_threaded_program(tmp_path, starts):
+    recording = record(tmp_path, starts, "busy")
+    tree = paths(recording.trail)
+    assert tree.pop("spinner/spin", 0) == int(recording.stdout)
+    assert tree == {"main": 1, "main/make_child": 50, "main/make_child/in_child": 500,
+                    "main/after": 1, "spinner": 2}
+    assert len(report(recording.trail)["processes"]) == 51
+
+
+def test_fork_by_system_call(tmp_path, starts):
+    assert paths_by_process(record(tmp_path, starts, "raw").trail) == [
+        {"main": 1, "main/make_child": 1, "main/after": 1}, {"in_child": 10}]
+
+
+def test_process_outlives_its_main_thread(tmp_path, starts):
+    trail = record(tmp_path, starts, "main-leaves").trail
+    assert paths(trail) == {"main": 1, "outlive_main": 1, "outlive_main/make_child": 1,
+                            "outlive_main/make_child/in_child": 10}
+    assert len(report(trail)["processes"]) == 2
+
+
+def test_failed_exec(tmp_path, starts):
+    trail = record(tmp_path, starts, "failed").trail
+    assert paths(trail) == {"main": 1, "main/after": 1}
+    assert len(report(trail)["processes"]) == 1
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user")
+def test_threads_and_children_after_setuid(tmp_path, starts):
+    assert counts(report(record(tmp_path, starts, "drop-root").trail)) == {
+        "main": 1, "after": 1, "outlive_main": 1, "make_child": 1, "in_child": 10}
+
+
+def test_process_in_another_pid_namespace(tmp_path):
+    unshare = ["unshare", "--user", "--map-root-user", "--pid", "--fork"]
+    if harness.run(*unshare, "true", status=None).returncode:
+        pytest.skip("this machine does not let us create namespaces")
+    profile = report(record(tmp_path, *unshare, compile_program("fork.c")).trail)
+    assert counts(profile) == {"main": 1, "before": 1000, "in_parent": 2000, "in_child": 3000}
+    assert untraced(profile) == []
+
+
+def test_program_that_is_replaced_at_once_keeps_its_symbols(tmp_path):
+    script = 'for p; do cp "$p" new; mv new app; ./app; rm app; done'
+    programs = [compile_program(source) for source in ["static_link.c", "tail_jump.c"]] * 10
+    assert counts(report(record(tmp_path, "sh", "-c", script, "sh", *programs).trail)) == {
+        "main": 20, "leaf": 10000, "forward": 10, "sum6": 10}
+
+
+def test_many_processes_at_once(tmp_path):
+    script = 'for i in $(seq 300); do "$0" 10 & done >/dev/null; wait'
+    profile = report(record(tmp_path, "sh", "-c", script, compile_program("fib.c")).trail)
+    assert counts(profile) == {"main": 300, "fib": 300 * 177}
+    assert untraced(profile) == []
+
+
+@pytest.mark.parametrize("prefix", ["", "env -i"])
+def test_child_that_outlives_the_command_is_named_and_unharmed(tmp_path, prefix):
+    sleep = shutil.which("sleep")
+    recording = record(tmp_path, "sh", "-c", f"{prefix} {sleep} 60 >/dev/null 2>&1 & echo $!",
+                       options=["--linger", "300ms"])
+    pid = int(recording.stdout)
+    try:
+        assert re.search(rf"still running \d+ ms after the command ended.*: sleep \(pid {pid}\)\n",
+                         recording.stderr)
+        assert state_of(pid) == "S" and report(recording.trail)["complete"]
+    finally:
+        os.kill(pid, signal.SIGKILL)
+
+
+def test_twenty_thousand_short_threads(tmp_path):
+    recording = record(tmp_path, compile_program("record/short_threads.c"), 20000)
+    profile = report(recording.trail)
+    assert counts(profile) == {"main": 1, "worker": 20000, "leaf": 20000, "destructor": 20000}
+    assert [thread["name"] for thread in profile["threads"]].count("short") == 20000
+    # A page for every thread would be 80,000 KB.
+    assert int(recording.stdout) < 20000
+
+
+def test_threads_beyond_the_rings_are_counted(tmp_path):
+    # This file size limit leaves room for the process's ring and the main thread's.
+    recording = record(tmp_path, compile_program("calls.c"), 1, 1000, preexec_fn=limit(
+        "FSIZE", 320 << 10))
+    profile = report(recording.trail)
+    assert counts(profile) == {"main": 1}
+    assert profile["lost"] == profile["lost_by_cause"]["no_ring"] == 5001
