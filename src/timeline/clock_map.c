@@ -1,6 +1,7 @@
 #include "timeline/clock_map.h"
 
 #define MAX_TIME (1ULL << 62)
+#define MAX_STEP (1ULL << CLOCK_SLOPE_BITS)
 
 void clock_map_add(struct clock_map *map, struct clock_pair pair, uint64_t min_step)
 {
@@ -13,7 +14,7 @@ void clock_map_add(struct clock_map *map, struct clock_pair pair, uint64_t min_s
     if (count >= 2 && pairs[count - 1].to - pairs[count - 2].to < min_step)
         map->pairs.count--;
     *vector_push(&map->pairs) = pair;
-    map->line_length = 0;
+    map->line.length = 0;
 }
 
 void clock_map_finish(struct clock_map *map, uint64_t min_step)
@@ -22,7 +23,7 @@ void clock_map_finish(struct clock_map *map, uint64_t min_step)
     struct clock_pair *pairs = map->pairs.items;
     if (count >= 3 && pairs[count - 1].to - pairs[count - 2].to < min_step)
         pairs[count - 2] = pairs[--map->pairs.count];
-    map->line_length = 0;
+    map->line.length = 0;
 }
 
 void clock_map_deinit(struct clock_map *map)
@@ -49,10 +50,10 @@ uint64_t clock_map_search(struct clock_map *map, uint64_t from)
             *(pairs[middle].from <= from ? &low : &high) = middle;
         }
         start = pairs[low];
-        map->line_from = start.from;
-        map->line_length = pairs[low + 1].from - start.from;
-        map->line_to = start.to;
-        map->line_slope = slope = slope_between(start, pairs[low + 1]);
+        slope = slope_between(start, pairs[low + 1]);
+        uint64_t length = pairs[low + 1].from - start.from;
+        map->line = (struct clock_line){ start.from, length < MAX_STEP ? length : MAX_STEP,
+                                         start.to, slope };
     }
     __int128 to = start.to + (((__int128)from - start.from) * slope >> CLOCK_SLOPE_BITS);
     return to < 1 ? 1 : to > MAX_TIME ? MAX_TIME : (uint64_t)to;

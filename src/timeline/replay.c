@@ -2,6 +2,8 @@
 
 #include "trail/thread_chunk.h"
 
+#include <sys/param.h>
+
 enum {
     CALL_KINDS = 1U << NAME_FUNCTION | 1U << NAME_API_CALL | 1U << NAME_STALL,
     MAX_STACKS = 2 << 20,
@@ -278,9 +280,8 @@ static void play_instant(struct replay *replay, bool is_mark, struct cursor *det
     }
 }
 
-// Everything but the plain entries and exits inside one phase.
-static __attribute__((noinline)) void play(struct replay *replay, uint64_t operation,
-                                           struct cursor *details, uint64_t time_ns)
+static void play(struct replay *replay, uint64_t operation, struct cursor *details,
+                 uint64_t time_ns)
 {
     if (operation == OP_GAP) {
         leave_all(replay, FRAME_UNFINISHED, replay->last_ns);
@@ -309,39 +310,80 @@ static __attribute__((noinline)) void play(struct replay *replay, uint64_t opera
         play_on_stack(replay, operation < OP_ENTER ? operation : OP_ENTER, details, time_ns);
 }
 
+// Returns its size, or 0 if it is longer than two bytes.
+static inline size_t get_short_varint(const uint8_t *at, uint64_t *ret)
+{
+    *ret = at[0];
+    if (__builtin_expect(at[0] < 128, 1))
+        return 1;
+    *ret += ((uint64_t)at[1] - 1) << 7;
+    return at[1] < 128 ? 2 : 0;
+}
+
+// Plays entries and exits for as long as nothing else needs checking. Nearly every event passes
+// through here.
+static __attribute__((noinline)) void play_plain(struct replay *replay, struct cursor *columns,
+                                                 uint64_t end_ticks)
+{
+    struct stack *stack = replay->current;
+    const struct source *source = replay->pass->source;
+    struct clock_line line = source->clock.line;
+    uint64_t step = replay->last_ticks - line.from;
+    if (!stack || step >= line.length)
+        return;
+    if (end_ticks - line.from < line.length)
+        line.length = end_ticks - line.from + 1;
+    const uint8_t *operations = columns[COLUMN_OPERATIONS].at;
+    const uint8_t *times = columns[COLUMN_TIMES].at;
+    size_t bytes =
+        MIN(cursor_left(&columns[COLUMN_OPERATIONS]), cursor_left(&columns[COLUMN_TIMES]));
+    for (size_t left = bytes / 2; left; left--) {
+        uint64_t operation;
+        uint64_t ticks;
+        size_t operation_bytes = get_short_varint(operations, &operation);
+        size_t time_bytes = get_short_varint(times, &ticks);
+        uint64_t time_ns = clock_line_convert(&line, step + ticks);
+        if (!operation_bytes || !time_bytes || step + ticks >= line.length ||
+            time_ns >= replay->phase_end_ns)
+            break;
+        if (operation == OP_EXIT)
+            leave(replay, stack, 0, time_ns, NULL);
+        else if (operation >= OP_ENTER && stack->shown.depth < stack->capacity)
+            enter(replay, stack, source_name(source, operation - OP_ENTER, stack->kind_bits), 0,
+                  time_ns, NULL);
+        else
+            break;
+        operations += operation_bytes;
+        times += time_bytes;
+        step += ticks;
+    }
+    columns[COLUMN_OPERATIONS].at = operations;
+    columns[COLUMN_TIMES].at = times;
+    replay->last_ticks = line.from + step;
+    replay->last_ns = clock_line_convert(&line, step);
+}
+
 static void play_all(struct replay *replay, const struct chunk_header *header,
                      struct cursor columns[static CHUNK_MAX_COLUMNS])
 {
-    struct source *source = replay->pass->source;
-    struct cursor operations = columns[COLUMN_OPERATIONS];
-    struct cursor times = columns[COLUMN_TIMES];
-    uint64_t ticks = header->begin_ticks;
-    while (operations.at < operations.end) {
-        uint64_t operation = get_varint(&operations);
-        uint64_t step = get_varint(&times);
-        if (__builtin_expect(step > header->end_ticks - ticks || replay->is_malformed, 0)) {
+    replay->last_ticks = header->begin_ticks;
+    while (cursor_left(&columns[COLUMN_OPERATIONS]) && !replay->is_malformed &&
+           replay->phase != DONE) {
+        uint64_t operation = get_varint(&columns[COLUMN_OPERATIONS]);
+        uint64_t ticks = get_varint(&columns[COLUMN_TIMES]);
+        if (columns[COLUMN_OPERATIONS].failed || columns[COLUMN_TIMES].failed ||
+            ticks > header->end_ticks - replay->last_ticks) {
             replay->is_malformed = true;
             break;
         }
-        ticks += step;
-        uint64_t time_ns = clock_map_convert(&source->clock, ticks);
-        struct stack *stack = replay->current;
-        bool is_plain = stack && time_ns < replay->phase_end_ns;
-        if (is_plain && operation == OP_EXIT) {
-            leave(replay, stack, 0, time_ns, NULL);
-        } else if (is_plain && operation >= OP_ENTER) {
-            enter(replay, stack, source_name(source, operation - OP_ENTER, stack->kind_bits), 0,
-                  time_ns, NULL);
-        } else {
-            play(replay, operation, &columns[COLUMN_DETAILS], time_ns);
-            replay->is_malformed |= columns[COLUMN_DETAILS].failed;
-            if (replay->phase == DONE)
-                break;
-        }
+        replay->last_ticks += ticks;
+        uint64_t time_ns = clock_map_convert(&replay->pass->source->clock, replay->last_ticks);
+        play(replay, operation, &columns[COLUMN_DETAILS], time_ns);
         replay->last_ns = time_ns;
+        replay->is_malformed |= columns[COLUMN_DETAILS].failed;
+        if (!replay->is_malformed)
+            play_plain(replay, columns, header->end_ticks);
     }
-    replay->last_ticks = ticks;
-    replay->is_malformed |= operations.failed || times.failed;
 }
 
 bool replay_chunk(struct replay *replay, const struct chunk_header *header,
