@@ -11,8 +11,11 @@ static struct error *write_file(struct timeline *timeline,
                                 const struct census *census, struct output *output,
                                 struct export_result *result)
 {
+    autofree char *remark = census ? xasprintf("[Overview: slices under %s are merged] ",
+                                               format_duration(result->grain_ns).text)
+                                   : xstrdup("");
     struct trace trace;
-    struct error *error = trace_init(&trace, output, timeline_catalog(timeline), selection);
+    struct error *error = trace_init(&trace, output, timeline_catalog(timeline), selection, remark);
     if (error)
         return error;
     error = census ? write_overview(&trace, timeline, selection, census)

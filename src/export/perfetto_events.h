@@ -35,7 +35,7 @@ void events_deinit(struct events *events);
 void event_open(struct events *events, enum event_type type, uint64_t track, uint64_t time_ns);
 void event_close(struct events *events);
 
-void event_name(struct events *events, uint32_t name);
+void event_name(struct events *events, uint32_t index);
 void event_label(struct events *events, const char *category, const char *label);
 void event_args(struct events *events, struct args args);
 void event_flag(struct events *events, const char *key);

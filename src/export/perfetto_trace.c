@@ -9,7 +9,7 @@ enum {
 
 struct error *trace_init(struct trace *trace, struct output *output,
                          const struct timeline_catalog *catalog,
-                         const struct timeline_selection *selection)
+                         const struct timeline_selection *selection, const char *remark)
 {
     *trace = (struct trace){ .catalog = catalog,
                              .from_ns = selection->from_ns,
@@ -19,7 +19,7 @@ struct error *trace_init(struct trace *trace, struct output *output,
         return error;
     // In this order: after events_init() has started the sequence, a thread's descriptor would make
     // Perfetto add that thread to the arguments of every kernel.
-    tracks_init(&trace->tracks, &trace->packets, catalog, selection);
+    tracks_init(&trace->tracks, &trace->packets, catalog, selection, remark);
     events_init(&trace->events, &trace->packets, catalog);
     return NULL;
 }

@@ -21,10 +21,10 @@ struct trace {
     enum missing_launch missing_launch;
 };
 
-// It must not move afterwards.
+// It must not move afterwards. The remark, which may be "", heads each process.
 struct error *trace_init(struct trace *trace, struct output *output,
                          const struct timeline_catalog *catalog,
-                         const struct timeline_selection *selection);
+                         const struct timeline_selection *selection, const char *remark);
 void trace_deinit(struct trace *trace);
 
 // `details` may be NULL.

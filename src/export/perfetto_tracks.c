@@ -58,17 +58,18 @@ static uint64_t add_named_for_thread(struct tracks *tracks, uint64_t parent, uin
     return add_track(tracks, parent, name, false);
 }
 
-static void describe_process(struct tracks *tracks, uint32_t index)
+static void describe_process(struct tracks *tracks, uint32_t index, const char *remark)
 {
     const struct timeline_process *process = &tracks->catalog->processes[index];
     autofree char *name = xasprintf("%s%s", process->name, process->untraced ? " (untraced)" : "");
+    autofree char *label = xasprintf("%s%s", remark, process->command);
     byte_buffer *out = &tracks->packets->block;
     struct descriptor descriptor = open_descriptor(tracks, track_of_process(index), 0);
     size_t body = proto_open(out, TRACK_PROCESS);
     proto_number(out, PROCESS_PID, process->pid);
     proto_text(out, PROCESS_NAME, name);
     proto_number(out, PROCESS_START_TIMESTAMP_NS, process->start_ns);
-    proto_text(out, PROCESS_LABELS, process->command);
+    proto_text(out, PROCESS_LABELS, label);
     proto_close(out, body);
     close_descriptor(tracks, descriptor);
 }
@@ -88,7 +89,7 @@ static void describe_thread(struct tracks *tracks, uint32_t index)
 
 // Perfetto takes a second descriptor with one pid or tid for a new process or thread, and gives a
 // thread to the latest process with its pid. So each process is followed by all of its threads.
-static void describe_processes(struct tracks *tracks, const bool *selected)
+static void describe_processes(struct tracks *tracks, const bool *selected, const char *remark)
 {
     const struct timeline_catalog *catalog = tracks->catalog;
     // Lists of thread indexes, plus one.
@@ -102,7 +103,7 @@ static void describe_processes(struct tracks *tracks, const bool *selected)
     }
     for (uint32_t process = 0; process < catalog->process_count; process++) {
         if (first[process] || !selected)
-            describe_process(tracks, process);
+            describe_process(tracks, process, remark);
         if (first[process] && !tracks->first_process)
             tracks->first_process = track_of_process(process);
         for (uint32_t link = first[process]; link; link = next[link - 1])
@@ -111,7 +112,8 @@ static void describe_processes(struct tracks *tracks, const bool *selected)
 }
 
 void tracks_init(struct tracks *tracks, struct packets *packets,
-                 const struct timeline_catalog *catalog, const struct timeline_selection *selection)
+                 const struct timeline_catalog *catalog, const struct timeline_selection *selection,
+                 const char *remark)
 {
     *tracks = (struct tracks){
         .packets = packets,
@@ -120,7 +122,7 @@ void tracks_init(struct tracks *tracks, struct packets *packets,
         .threads = xcalloc(catalog->thread_count, sizeof(struct thread_tracks)),
         .devices = xcalloc(catalog->device_count, sizeof(uint64_t)),
     };
-    describe_processes(tracks, selection->threads);
+    describe_processes(tracks, selection->threads, remark);
 }
 
 void tracks_deinit(struct tracks *tracks)

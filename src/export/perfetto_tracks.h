@@ -30,10 +30,10 @@ struct tracks {
 // The tracks of one stack: a new one for every LEVELS_PER_TRACK. Free it with vector_deinit().
 typedef VECTOR(uint64_t) stack_tracks;
 
-// Describes the selection's processes and threads.
+// Describes the selection's processes and threads. The remark goes before each one's command.
 void tracks_init(struct tracks *tracks, struct packets *packets,
-                 const struct timeline_catalog *catalog,
-                 const struct timeline_selection *selection);
+                 const struct timeline_catalog *catalog, const struct timeline_selection *selection,
+                 const char *remark);
 void tracks_deinit(struct tracks *tracks);
 
 uint64_t track_of_thread(const struct tracks *tracks, uint32_t thread);

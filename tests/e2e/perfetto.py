@@ -27,6 +27,11 @@ CATEGORIES = {"functions": "function", "ranges": "range", "api_calls": "api", "k
 _END = "-- end of rows --"
 
 
+def pretend_gpu():
+    return harness.compile_program("export/pretend_gpu.c", hooks="none",
+                                   flags=[f"-I{harness.ROOT / 'src'}"])
+
+
 def export(trail, *options, name="out.pftrace"):
     output = Path(trail).with_name(name)
     harness.ticktrail("export", trail, "-o", output, *options)
@@ -60,7 +65,8 @@ def arg(key, table=""):
 
 
 # Inherited frames are drawn, but the report does not count them as calls.
-COUNTS = f"select category, name, count(*) from slice where {arg('inherited')} is null group by 1, 2"
+COUNTS = f"""select category, name, count(*) from slice
+             where {arg('inherited')} is null group by 1, 2"""
 
 
 def assert_counts(rows, profile):

@@ -8,7 +8,7 @@ import pytest
 
 import harness
 from harness import compile_program, record, report
-from perfetto import ARROWS, COUNTS, SLICES, arg, assert_counts, export, query
+from perfetto import ARROWS, COUNTS, SLICES, arg, assert_counts, export, pretend_gpu, query
 
 ARCS = """select parent.name, child.name, count(*) from slice child
           join slice parent on parent.id = child.parent_id
@@ -134,7 +134,8 @@ def test_calls_open_at_a_crash_are_unfinished(tmp_path):
 
 def test_exec_gives_two_processes_with_one_pid(tmp_path):
     trail = record(tmp_path, "sh", "-c", 'exec "$0" 1 10', compile_program("calls.c")).trail
-    processes, owners = query(export(trail), "select name, pid from process where pid order by upid",
+    processes, owners = query(export(trail),
+                              "select name, pid from process where pid order by upid",
                               f"select distinct process, thread from {SLICES}")
     assert [name for name, _ in processes] == ["sh", "calls"]
     assert processes[0][1] == processes[1][1]
@@ -159,8 +160,15 @@ def test_one_trail_given_twice_keeps_its_threads_apart(tmp_path):
 
 @pytest.fixture
 def hard_work(tmp_path):
-    program = compile_program("export/pretend_gpu.c", hooks="none", flags=[f"-I{harness.ROOT}/src"])
-    return record(tmp_path, program).trail
+    return record(tmp_path, pretend_gpu()).trail
+
+
+def test_a_graph_has_an_arrow_from_its_launch_to_each_kernel(tmp_path):
+    trail = record(tmp_path, pretend_gpu(), 3, 25000).trail
+    [fans] = query(
+        export(trail),
+        f"select origin.name, count(distinct target.id) from {ARROWS} group by origin.id")
+    assert fans == [("launch_graph", 25000)] * 3
 
 
 def test_work_has_true_lengths_arguments_and_arrows(hard_work):

@@ -7,13 +7,14 @@ import pytest
 
 import harness
 from harness import compile_program, record, report
-from perfetto import ARROWS, COUNTS, SLICES, arg, assert_counts, export, query
+from perfetto import ARROWS, COUNTS, SLICES, arg, assert_counts, export, pretend_gpu, query
 
 SIZE = "select (select count(*) from slice) + (select count(*) from counter)"
 # What the slices and summaries stand for.
 STANDS_FOR = f"sum(iif(category = 'summary', {arg('count')}, {arg('inherited')} is null))"
 DRAWN_CALLS = f"select {STANDS_FOR} from slice where category in ('function', 'summary')"
-OVERHANGING = """select count(*) from slice child left join slice parent on parent.id = child.parent_id
+OVERHANGING = """select count(*) from slice child
+                 left join slice parent on parent.id = child.parent_id
                  where child.dur < 0 or child.ts + child.dur > parent.ts + parent.dur"""
 
 
@@ -28,8 +29,7 @@ def lua_trail(lua, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def rounds_trail(tmp_path_factory):
-    program = compile_program("export/pretend_gpu.c", hooks="none", flags=[f"-I{harness.ROOT}/src"])
-    return record(tmp_path_factory.mktemp("rounds"), program, 2000).trail
+    return record(tmp_path_factory.mktemp("rounds"), pretend_gpu(), 2000).trail
 
 
 def test_lua_overview_stands_for_every_call(lua_trail):
@@ -119,6 +119,17 @@ def test_overview_keeps_the_stack_of_a_crash(tmp_path):
     kept, notes = query(export(trail, "--max-slices", 100), stack,
                         "select count(*) from slice where category = 'note'")
     assert whole and kept == whole and notes == [(1,)]
+
+
+def test_a_damaged_chunk_leaves_a_gap(tmp_path):
+    trail = record(tmp_path, compile_program("calls.c"), 1, 400_000).trail
+    damaged = bytearray(trail.read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    trail.write_bytes(damaged)
+    drawn, gaps = query(export(trail, "--max-slices", 10000), DRAWN_CALLS,
+                        f"select name from {SLICES} where track glob '* lost events'")
+    assert_stands_for_every_call(drawn, trail)
+    assert gaps == [("damaged chunk",)]
 
 
 def test_full_ignores_the_budget_and_a_range_picks_one_step(rounds_trail):

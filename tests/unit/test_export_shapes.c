@@ -256,7 +256,7 @@ static struct drawing draw(const char *path)
 
 static void check_export(uint64_t seed, uint64_t max_slices)
 {
-    struct name names[NAMES];
+    autofree struct name *names = xcalloc(NAMES, sizeof(*names));
     for (size_t i = 0; i < NAMES; i++)
         names[i] = (struct name){ NAME_FUNCTION, "name", "", "", i % 2 ? "file.c" : "", 1 };
     struct timeline timeline = {

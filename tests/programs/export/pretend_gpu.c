@@ -1,7 +1,7 @@
-// Usage: pretend_gpu [ROUNDS]
+// Usage: pretend_gpu [ROUNDS | GRAPHS KERNELS]
 // Plays a device plugin. With no rounds, it gives one of each kind of work that is hard to draw.
 // Otherwise each round has a range, two marks, a span, a counter value and four short kernels, and
-// the middle one has a spike in the counter and a long kernel.
+// the middle one has a spike in the counter and a long kernel. The last form launches graphs.
 #include "runtime/plugin.h"
 
 #include <stdlib.h>
@@ -101,13 +101,28 @@ static void give_rounds(long rounds)
     }
 }
 
+static void give_graphs(long graphs, long kernels)
+{
+    plugin_name call = host->name("launch_graph"), node = host->name("node");
+    for (long graph = 0; graph < graphs; graph++) {
+        uint64_t link = launch(call);
+        for (long i = 0; i < kernels; i++) {
+            uint64_t start = host->ticks();
+            struct plugin_work work = kernel(node, 1, link, start, host->ticks());
+            host->work(&work);
+        }
+    }
+}
+
 int main(int argc, char **argv)
 {
     host = plugin_host();
     if (!host)
         return 1;
     host->device(0, "Pretend", "pretend_gpu");
-    if (argc > 1)
+    if (argc > 2)
+        give_graphs(strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10));
+    else if (argc > 1)
         give_rounds(strtol(argv[1], NULL, 10));
     else
         give_hard_cases();
