@@ -31,7 +31,7 @@ test:
 
 lint:
 	@scripts/install-packages build test lint
-	scripts/lint $(BUILD)/lint
+	scripts/lint
 
 fuzz:
 	@scripts/install-packages build test
