@@ -50,6 +50,7 @@ def measure(tools: Tools, command: list[str], unit: str, rounds: int) -> dict[st
             if not lines:
                 sys.exit(f"{tool} failed:\n{result.stdout}{result.stderr}")
             times[tool].append(float(lines[0].split()[0]))
+            print(f"{tool}: {lines[0]}", file=sys.stderr, flush=True)
     added = {tool: min(times[tool]) - min(times["untraced"]) for tool in tools}
     print(f"\n{Path(command[-1]).name}, {unit}\n{'':12}{'best':>8}{'added':>8}   each round")
     for tool, each in times.items():
