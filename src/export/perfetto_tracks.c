@@ -179,10 +179,10 @@ static uint64_t add_stream_lane(struct tracks *tracks, uint32_t index, uint32_t 
 {
     const struct timeline_device *device = &tracks->catalog->devices[index];
     if (!tracks->devices[index]) {
-        autofree char *name = xasprintf("GPU %u (%s)", device->number, device->name);
+        autofree char *name = xasprintf("GPU %u: %s", device->number, device->name);
         tracks->devices[index] = add_track(tracks, track_of_process(device->process), name, false);
     }
-    autofree char *name = xasprintf("GPU %u stream %u (%s)", device->number, stream, device->name);
+    autofree char *name = xasprintf("GPU %u stream %u: %s", device->number, stream, device->name);
     return add_track(tracks, tracks->devices[index], name, false);
 }
 

@@ -186,7 +186,7 @@ def test_work_has_true_lengths_arguments_and_arrows(hard_work):
     streams = dict(left=1, right=1, join=1, early=2, reversed=3, timeless=4, upload=5, next=5,
                    orphan=6, hung=7)
     assert {name: (track, depth) for name, track, depth, _ in work} == \
-        {name: (f"GPU 0 stream {stream} (Pretend)", 0) for name, stream in streams.items()}
+        {name: (f"GPU 0 stream {stream}: Pretend", 0) for name, stream in streams.items()}
     assert sorted(arrows) == sorted(
         (name, "launch_graph" if stream == 1 else "launch_one", 1)
         for name, stream in streams.items() if name != "orphan")

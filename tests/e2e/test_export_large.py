@@ -8,6 +8,7 @@ import pytest
 import harness
 from harness import compile_program, record, report
 from perfetto import ARROWS, COUNTS, SLICES, arg, assert_counts, export, pretend_gpu, query
+from recording import Steps, state_of, wait_until
 
 SIZE = "select (select count(*) from slice) + (select count(*) from counter)"
 # What the slices and summaries stand for.
@@ -130,6 +131,18 @@ def test_a_damaged_chunk_leaves_a_gap(tmp_path):
                         f"select name from {SLICES} where track glob '* lost events'")
     assert_stands_for_every_call(drawn, trail)
     assert gaps == [("damaged chunk",)]
+
+
+def test_gaps_count_the_dropped_events(tmp_path):
+    with Steps(tmp_path, "--on-full", "drop") as steps:
+        steps.recorder.send_signal(signal.SIGSTOP)
+        wait_until(lambda: state_of(steps.recorder.pid) == "T")
+        steps.do("leaf 1000000")
+        steps.recorder.send_signal(signal.SIGCONT)
+        steps.finish()
+        [lost] = query(export(steps.trail, "--max-slices", 1000),
+                       f"select sum({arg('lost')}) from slice where name = 'events lost'")
+        assert lost == [(report(steps.trail)["lost"],)]
 
 
 def test_full_ignores_the_budget_and_a_range_picks_one_step(rounds_trail):
