@@ -48,7 +48,7 @@ ticktrail_layer(stacks tt_base)
 ticktrail_layer(record tt_trail tt_symbols tt_stacks Threads::Threads)
 ticktrail_layer(timeline tt_trail)
 ticktrail_layer(report tt_timeline PkgConfig::jansson)
-ticktrail_layer(export tt_timeline PkgConfig::libdeflate)
+ticktrail_layer(export tt_timeline PkgConfig::libdeflate Threads::Threads)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ticktrail ${cli_sources})

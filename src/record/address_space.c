@@ -80,6 +80,9 @@ static uint32_t name_of(const struct lookup *lookup, const struct place *place, 
 {
     if (!place->mapping) {
         lookup->space->has_unknown_sites = true;
+        sink_notice(lookup->modules->sink,
+                    "some calls are in code whose loading went unnoticed, and are shown as "
+                    "(unknown code). Link that library with $(ticktrail flags)");
         return names_id_of_text(lookup->names, NAME_FUNCTION, "(unknown code)");
     }
     const char *path = place->mapping->module->path;

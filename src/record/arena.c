@@ -5,31 +5,35 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
     MIN_RINGS = 2,
-    AMPLE_RINGS = 256
+    AMPLE_RINGS = 256,
+    ADDRESS_SPACE_SHARE = 16,
 };
 
-// Sparse as it is, the memfd counts against `ulimit -f`. Rings get smaller before they get few.
-static struct error *fit_file_size_limit(struct wire_layout *layout)
+// Sparse as it is, the memfd counts against `ulimit -f`, and what is mapped of it against
+// `ulimit -v`, most of which the program should keep. Rings get smaller before they get few.
+static struct error *fit_limits(struct wire_layout *layout)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) < 0)
-        return error_from_errno(errno, "cannot read the file size limit");
-    while (layout->ring_blocks > 2 && wire_ring_offset(layout, AMPLE_RINGS) > limit.rlim_cur)
+    struct rlimit file = { RLIM_INFINITY, RLIM_INFINITY };
+    struct rlimit memory = file;
+    getrlimit(RLIMIT_FSIZE, &file);
+    getrlimit(RLIMIT_AS, &memory);
+    uint64_t room = MIN(file.rlim_cur, memory.rlim_cur / ADDRESS_SPACE_SHARE);
+    while (layout->ring_blocks > 2 && wire_ring_offset(layout, AMPLE_RINGS) > room)
         layout->ring_blocks /= 2;
-    if (wire_ring_offset(layout, MIN_RINGS) > limit.rlim_cur)
+    if (wire_ring_offset(layout, MIN_RINGS) > room)
         return error_create(
             "the file size limit of %s leaves no room for the rings. Raise it to %s "
             "or more with ulimit -f, and use --max-size to limit the trail",
-            format_size(limit.rlim_cur).text,
-            format_size(wire_ring_offset(layout, MIN_RINGS)).text);
-    uint64_t fitting = (limit.rlim_cur - WIRE_SESSION_BYTES) / wire_ring_bytes(layout);
-    layout->ring_count = fitting < WIRE_MAX_RINGS ? (uint32_t)fitting : WIRE_MAX_RINGS;
+            format_size(room).text, format_size(wire_ring_offset(layout, MIN_RINGS)).text);
+    layout->ring_count =
+        (uint32_t)MIN((room - WIRE_SESSION_BYTES) / wire_ring_bytes(layout), WIRE_MAX_RINGS);
     return NULL;
 }
 
@@ -45,7 +49,7 @@ struct error *arena_init(struct arena *arena, bool uses_tsc, bool drops_when_ful
     arena->layout.ring_blocks = WIRE_MAX_BLOCKS;
     arena->layout.uses_tsc = uses_tsc;
     arena->layout.drops_when_full = drops_when_full;
-    struct error *error = fit_file_size_limit(&arena->layout);
+    struct error *error = fit_limits(&arena->layout);
     if (error)
         return error;
     // Sealed, because a process that shrank it would kill us with SIGBUS.

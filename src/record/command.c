@@ -1,5 +1,7 @@
 #include "record/command.h"
 
+#include "record/host_clock.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -9,13 +11,24 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum {
+    MERGED_SIGNAL_NS = 100 * 1000 * 1000,
+    TERMINAL_POLL_MS = 50,
+};
+
 struct error *command_init(struct command *command)
 {
-    *command = (struct command){ .signals = -1, .quit = -1 };
+    *command = (struct command){ .signals = -1, .quit = -1, .terminal = -1 };
     // A closed stderr must stay closed for the command, yet not become our trail.
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR | O_CLOEXEC);
+
+    // In a pipeline, the others of our group may need the terminal, as a pager does.
+    struct stat output;
+    if (getpgrp() == getpid() && isatty(STDIN_FILENO) && fstat(STDOUT_FILENO, &output) == 0 &&
+        !S_ISFIFO(output.st_mode))
+        command->terminal = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 
     sigset_t all;
     sigfillset(&all);
@@ -27,9 +40,6 @@ struct error *command_init(struct command *command)
     // Orphans become our children, so we know when the last one has gone.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-    struct error *error = witness_start(&command->witness);
-    if (error)
-        return error;
     command->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
     command->quit = eventfd(0, EFD_CLOEXEC);
     if (command->signals < 0 || command->quit < 0)
@@ -37,17 +47,35 @@ struct error *command_init(struct command *command)
     return NULL;
 }
 
+// Untraced, the command would lead our process group, and setpgid(0, 0) would leave it there.
+static bool has_own_group(const struct command *command)
+{
+    return getpgrp() == getpid() && getpgid(command->pid) == command->pid &&
+           getsid(command->pid) == getsid(0);
+}
+
+// Nothing announces a new group, so this is polled. Returns whether it was needed.
+static bool pass_terminal_on(const struct command *command)
+{
+    if (command->terminal < 0 || command->has_ended || !has_own_group(command) ||
+        tcgetpgrp(command->terminal) != getpgrp() || tcsetpgrp(command->terminal, command->pid) < 0)
+        return false;
+    kill(-command->pid, SIGCONT); // it may have tried to read already
+    return true;
+}
+
 // So that a shell sees the job stop.
 static void stop_like_command(struct command *command, int signal)
 {
-    witness_continue_us_with(&command->witness, command->pid);
+    // SIGSTOP is not job control, so other processes may run on, and wait for us at a full ring.
+    witness_continue_us_with(&command->witness, command->pid, signal == SIGSTOP);
     sigset_t one;
     sigemptyset(&one);
     sigaddset(&one, signal);
     raise(signal);
     pthread_sigmask(SIG_UNBLOCK, &one, NULL);
     pthread_sigmask(SIG_BLOCK, &one, NULL);
-    witness_continue_us_with(&command->witness, 0);
+    witness_continue_us_with(&command->witness, 0, false);
 }
 
 static void reap(struct command *command)
@@ -58,13 +86,27 @@ static void reap(struct command *command)
         if (pid != command->pid || command->has_ended)
             continue;
         if (WIFSTOPPED(status)) {
-            stop_like_command(command, WSTOPSIG(status));
+            if (!pass_terminal_on(command))
+                stop_like_command(command, WSTOPSIG(status));
         } else {
             command->wait_status = status;
             command->has_ended = true;
         }
     }
     command->has_no_descendants = pid < 0;
+}
+
+// The witness merges two signals that we get one by one, so it vouches for the second too.
+static bool went_to_group(struct command *command, int signal, pid_t sender)
+{
+    struct group_signal *last = &command->group_signals[signal];
+    uint64_t now_ns = host_clock_now().ns;
+    if (witness_take(&command->witness, signal)) {
+        *last = (struct group_signal){ sender, host_clock_now().ns };
+        return true;
+    }
+    return signal < SIGRTMIN && last->ns && last->sender == sender &&
+           (sender == command->pid || now_ns - last->ns < MERGED_SIGNAL_NS);
 }
 
 static void take_signal(struct command *command, const struct signalfd_siginfo *info)
@@ -78,8 +120,9 @@ static void take_signal(struct command *command, const struct signalfd_siginfo *
     } else if (command->has_ended) {
         command->is_told_to_end |=
             signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
-    } else if (witness_take(&command->witness, signal)) {
-        return;
+    } else if (went_to_group(command, signal, sender)) {
+        if (sender != command->pid && has_own_group(command))
+            kill(-command->pid, signal);
     } else if (signal == SIGUSR2 && command->saves_on_signal) {
         command->is_told_to_save = true;
     } else {
@@ -95,10 +138,12 @@ static void *supervise(void *context)
     for (;;) {
         struct pollfd polls[2 + DOOR_MAX_POLLS] = { { .fd = command->quit, .events = POLLIN },
                                                     { .fd = command->signals, .events = POLLIN } };
-        if (poll(polls, 2 + door_polls(command->door, polls + 2), -1) < 0)
+        int timeout_ms = command->terminal >= 0 ? TERMINAL_POLL_MS : -1;
+        if (poll(polls, 2 + door_polls(command->door, polls + 2), timeout_ms) < 0)
             continue;
         if (polls[0].revents)
             return NULL;
+        pass_terminal_on(command);
         struct signalfd_siginfo info;
         if (polls[1].revents && read(command->signals, &info, sizeof(info)) == sizeof(info))
             take_signal(command, &info);
@@ -147,6 +192,11 @@ struct error *command_start(struct command *command, char **argv, struct arena *
     command->arena = arena;
     command->door = door;
     command->saves_on_signal = saves_on_signal;
+    struct error *failure = witness_start(&command->witness, &arena->session->doorbell);
+    if (failure) {
+        failure->errno_value = 0;
+        return failure;
+    }
     int cause = spawn(command, argv);
     if (cause == ENOENT && !strchr(argv[0], '/')) {
         struct error *error =
@@ -181,8 +231,8 @@ void command_deinit(struct command *command)
         pthread_join(command->thread, NULL);
     }
     witness_stop(&command->witness);
-    if (command->signals >= 0)
-        close(command->signals);
-    if (command->quit >= 0)
-        close(command->quit);
+    const int fds[] = { command->signals, command->quit, command->terminal };
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
 }

@@ -7,6 +7,11 @@
 
 #include <signal.h>
 
+struct group_signal {
+    pid_t sender;
+    uint64_t ns;
+};
+
 struct command {
     pid_t pid;
     // The arena is woken whenever one of these changes.
@@ -22,7 +27,8 @@ struct command {
     struct witness witness;
     sigset_t original_mask;
     bool ignored_children;
-    int signals, quit;
+    struct group_signal group_signals[NSIG]; // the latest of each
+    int signals, quit, terminal;
     pthread_t thread;
     bool has_thread;
 };

@@ -7,8 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define RUNTIME_FILE "libticktrail-runtime.so"
-
 // Each vendor's library loads the plugin that its variable names.
 static const struct {
     const char *variable, *file;
@@ -33,7 +31,7 @@ static void append(const char *variable, const char *item)
 
 struct error *environment_prepare(const char *guest_directory, const char *session)
 {
-    autofree char *runtime = xasprintf("%s/" RUNTIME_FILE, guest_directory);
+    autofree char *runtime = xasprintf("%s/" WIRE_RUNTIME_FILE, guest_directory);
     if (access(runtime, R_OK) < 0)
         return error_from_errno(errno, "ticktrail's runtime is missing: %s", runtime);
     if (strpbrk(guest_directory, ":;$"))
@@ -44,7 +42,7 @@ struct error *environment_prepare(const char *guest_directory, const char *sessi
     bool has_space = strchr(guest_directory, ' ');
     if (has_space)
         append("LD_LIBRARY_PATH", guest_directory);
-    append("LD_PRELOAD", has_space ? RUNTIME_FILE : runtime);
+    append("LD_PRELOAD", has_space ? WIRE_RUNTIME_FILE : runtime);
     set(WIRE_VARIABLE, session);
     // The runtime sets this default too, but a program may have its own __asan_default_options().
     append("ASAN_OPTIONS", "verify_asan_link_order=0");

@@ -52,12 +52,17 @@ static void list_as_untraced(struct execs *execs, struct exec *exec, uint64_t en
     destroy(exec);
 }
 
+bool execs_has_arrived(const struct execs *execs, uint32_t pid, uint64_t since_ticks)
+{
+    const struct map_entry *arrival = map_find(&execs->arrivals, pid);
+    return arrival && arrival->value >= since_ticks;
+}
+
 void execs_await(struct execs *execs, uint32_t pid, uint32_t parent_pid, uint64_t ticks,
                  struct cursor words)
 {
     // posix_spawn() is announced afterwards, when the child may already have arrived.
-    const struct map_entry *arrival = map_find(&execs->arrivals, pid);
-    if (arrival && arrival->value >= ticks)
+    if (execs_has_arrived(execs, pid, ticks))
         return;
     struct exec *exec = xcalloc(1, sizeof(*exec));
     *exec = (struct exec){ pid, parent_pid, ticks, .command = command_text(words) };

@@ -27,6 +27,7 @@ void execs_await(struct execs *execs, uint32_t pid, uint32_t parent_pid, uint64_
                  struct cursor words);
 void execs_cancel(struct execs *execs, uint32_t pid);
 void execs_arrive(struct execs *execs, uint32_t pid, uint64_t ticks);
+bool execs_has_arrived(const struct execs *execs, uint32_t pid, uint64_t since_ticks);
 
 // Gives up on processes that have gone, or on all.
 void execs_settle(struct execs *execs, uint64_t ticks, bool all);

@@ -59,6 +59,9 @@ void flight_add(struct flight *flight, const struct chunk_header *header, const 
     flight->size_bytes += sizeof(*chunk) + header->payload_bytes;
     if (header->kind != CHUNK_THREAD)
         clear(flight, &flight->pending);
+    // Until now, and not until its last event: the chunk may stay for as long as a later one.
+    if (header->flags & CHUNK_ENDS_THREAD)
+        flight_catalog_use_thread(&flight->catalog, header->thread, header->clock_ticks, true);
     append(header->kind == CHUNK_PENDING ? &flight->pending : &flight->newest, chunk);
     while (flight->size_bytes > flight->max_bytes && flight->newest.first) {
         flight->is_cramped = true;
@@ -72,22 +75,27 @@ void flight_forget_before(struct flight *flight, uint64_t ticks)
         retire_oldest(flight);
     if (ticks > flight->from_ticks)
         flight->from_ticks = ticks;
+    flight_catalog_forget_before(&flight->catalog, flight->from_ticks);
 }
 
-static struct error *write_list(const struct flight_list *list, struct trail_writer *writer,
-                                struct error *error)
+static void write_list(const struct flight_list *list, struct trail_file *trail)
 {
-    for (const struct flight_chunk *chunk = list->first; chunk && !error; chunk = chunk->next)
-        error = trail_writer_append(writer, chunk->header, chunk->payload);
-    return error;
+    for (const struct flight_chunk *chunk = list->first; chunk; chunk = chunk->next)
+        trail_file_chunk(trail, chunk->header, chunk->payload);
 }
 
-struct error *flight_write(const struct flight *flight, struct trail_writer *writer)
+void flight_write(const struct flight *flight, struct trail_file *trail)
 {
-    struct error *error = NULL;
+    flight_catalog_write(&flight->catalog, trail);
+    trail_file_flushed(trail, 0);
+    // From here on, what fits on the disk is worth having.
+    trail_file_keep(trail);
     map_for_each (entry, &flight->older)
-        error = write_list(entry->pointer, writer, error);
-    return write_list(&flight->pending, writer, write_list(&flight->newest, writer, error));
+        write_list(entry->pointer, trail);
+    write_list(&flight->newest, trail);
+    write_list(&flight->pending, trail);
+    trail->old_clock = (struct moment){ 0 };
+    trail_file_flushed(trail, flight->flushed_ticks);
 }
 
 void flight_deinit(struct flight *flight)
@@ -99,4 +107,5 @@ void flight_deinit(struct flight *flight)
         free(entry->pointer);
     }
     map_deinit(&flight->older);
+    flight_catalog_deinit(&flight->catalog);
 }

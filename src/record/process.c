@@ -1,9 +1,5 @@
 #include "record/process.h"
 
-enum {
-    MAX_FORKS = 2 * WIRE_MAX_RINGS // only those that failed are never freed
-};
-
 static void describe(struct process *process)
 {
     sink_entry(process->recorder->sink,
@@ -83,7 +79,7 @@ static struct inheritance *bequeath(const struct process *process)
 static void note_fork(struct process *process, uint64_t fork_id)
 {
     struct map *forks = &process->recorder->forks;
-    if (fork_id && forks->count < MAX_FORKS && !map_find(forks, fork_id))
+    if (fork_id && !map_find(forks, fork_id))
         map_insert(forks, fork_id)->pointer = bequeath(process);
 }
 
@@ -101,6 +97,7 @@ static void inherit(struct process *process, uint64_t parent_serial)
     plugin_names_copy(&process->plugin_names, &inheritance->plugin_names);
     process->command = xstrdup(inheritance->command);
     process->is_paused = inheritance->is_paused;
+    inheritance->is_claimed = true;
     process_change(process, 0);
     if (fork)
         process->fork_id = fork->key;
@@ -249,12 +246,22 @@ uint64_t process_last_ticks(const struct process *process)
     return process->died_ticks ? process->died_ticks : process->recorder->settled_ticks;
 }
 
+static bool has_been_replaced(const struct process *process)
+{
+    const struct ring *ring = process->ring;
+    if (!process->exec_ticks || !ring || !ring->writer_died)
+        return false;
+    // If the first thread had left already, its death does not show that the exec succeeded.
+    return !ring->shared->outlives_writer || !process_exists(process->pid) ||
+           execs_has_arrived(&process->recorder->execs, process->pid, process->exec_ticks);
+}
+
 static bool has_died(const struct process *process)
 {
     const struct ring *ring = process->ring;
     if (process->thread_count || (ring && !ring->writer_died))
         return false;
-    return !ring || !ring->shared->outlives_writer || process->exec_ticks ||
+    return !ring || !ring->shared->outlives_writer || process->is_replaced ||
            !process_exists(process->pid);
 }
 
@@ -262,6 +269,7 @@ void process_settle(struct process *process)
 {
     if (process->end_ticks)
         return;
+    process->is_replaced = has_been_replaced(process);
     launches_join(&process->launches);
     spans_join(&process->spans);
 

@@ -20,6 +20,8 @@ struct inheritance {
     struct plugin_names plugin_names;
     char *command;
     bool is_paused;
+    bool is_claimed;
+    unsigned flush_count;
     struct stack_set stacks; // of the thread that forked, if it has any
 };
 
@@ -36,6 +38,8 @@ struct process {
     uint64_t died_ticks; // when we first saw it dead, or 0
     uint64_t end_ticks;  // 0 until process_end()
     size_t thread_count;
+    // By an exec. If a later thread made it, the kernel never marks that thread's ring.
+    bool is_replaced;
 
     bool is_paused;
     VECTOR(struct process_state) states; // in time order, and never empty

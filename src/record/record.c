@@ -53,8 +53,10 @@ static bool is_over(struct run *run, uint64_t now_ns)
 {
     if (!run->command.has_ended)
         return false;
-    if (!run->command_end_ns)
+    if (!run->command_end_ns) {
         run->command_end_ns = now_ns;
+        run->recorder.command_end_ticks = host_clock_ticks();
+    }
     return run->command.has_no_descendants || run->command.is_told_to_end ||
            now_ns - run->command_end_ns >= run->options->linger_ns;
 }

@@ -6,6 +6,7 @@
 enum {
     CLOCK_SLACK_TICKS = 10 * 1000 * 1000, // for CPUs whose counters differ a little
     MAX_UNFLUSHED_BYTES = 16 << 20,
+    FLUSHES_TO_CLAIM_A_FORK = 25,
 };
 
 void recorder_init(struct recorder *recorder, const struct record_options *options,
@@ -115,13 +116,30 @@ static void forget_ended_processes(struct recorder *recorder, uint64_t before_ti
     recorder->processes.count = kept;
 }
 
+// Those of a fork that failed, or whose child never got a ring.
+static void forget_unclaimed_forks(struct recorder *recorder)
+{
+    struct map forks = recorder->forks;
+    recorder->forks = (struct map){ 0 };
+    map_for_each (entry, &forks) {
+        struct inheritance *inheritance = entry->pointer;
+        if (!inheritance->is_claimed && ++inheritance->flush_count > FLUSHES_TO_CLAIM_A_FORK)
+            inheritance_destroy(inheritance);
+        else
+            map_insert(&recorder->forks, entry->key)->pointer = inheritance;
+    }
+    map_deinit(&forks);
+}
+
 void recorder_drain(struct recorder *recorder)
 {
     recorder->settled_ticks = host_clock_ticks();
     adopt_rings(recorder);
     // Threads first: a process's ring then has all that their events refer to.
-    vector_for_each (thread, &recorder->threads)
+    vector_for_each (thread, &recorder->threads) {
         ring_look((*thread)->ring);
+        (*thread)->ring->writer_died |= (*thread)->process->is_replaced;
+    }
     vector_for_each (process, &recorder->processes)
         if ((*process)->ring)
             ring_look((*process)->ring);
@@ -179,7 +197,10 @@ void recorder_flush(struct recorder *recorder, bool all_pending)
     write_losses(recorder);
     execs_settle(&recorder->execs, recorder->settled_ticks, false);
     forget_ended_processes(recorder, recorder->flushed_ticks[0]);
-    sink_flushed(recorder->sink, recorder->settled_ticks);
+    forget_unclaimed_forks(recorder);
+    sink_flushed(recorder->sink, recorder->settled_ticks,
+                 recorder->command_end_ticks ? recorder->command_end_ticks
+                                             : recorder->settled_ticks);
     recorder->flushed_ticks[1] = recorder->flushed_ticks[0];
     recorder->flushed_ticks[0] = recorder->settled_ticks;
 }

@@ -29,6 +29,8 @@ struct recorder {
     uint64_t settled_ticks; // every event before it has been drained
     uint64_t max_ticks;     // no event that is being drained can be later
     uint64_t flushed_ticks[2];
+    // The caller's. The flight recorder's window stops sliding then, so that it keeps a crash.
+    uint64_t command_end_ticks;
 
     uint32_t process_count, thread_count, device_count;
     uint64_t link_count;

@@ -20,6 +20,9 @@ void sink_keep_from(struct sink *sink, uint64_t ticks);
 // The entry is written before the next chunk.
 void sink_entry(struct sink *sink, const struct entry *entry);
 
+// Work or a span that lasts until this time refers to the thread, which may have ended long ago.
+void sink_use_thread(struct sink *sink, uint32_t thread, uint64_t ticks);
+
 // Prints one line, and stores it.
 __attribute__((format(printf, 2, 3))) void sink_notice(struct sink *sink, const char *format, ...);
 
@@ -30,11 +33,12 @@ size_t sink_chunk_bytes(const struct sink *sink);
 bool sink_chunk(struct sink *sink, struct chunk_header header,
                 const byte_buffer columns[static CHUNK_MAX_COLUMNS]);
 
-// Every event before this time has been given to sink_chunk().
-void sink_flushed(struct sink *sink, uint64_t ticks);
+// Every event before `ticks` has been given to sink_chunk(). The flight recorder's window reaches
+// back from `last_moment_ticks`.
+void sink_flushed(struct sink *sink, uint64_t ticks, uint64_t last_moment_ticks);
 
-// The disk is full or the size limit is reached. The user has been told.
-bool sink_has_stopped(const struct sink *sink);
+// Whether the disk is full or the size limit is reached. The first time, it tells the user.
+bool sink_has_stopped(struct sink *sink);
 
 // Writes what the flight recorder holds to a new, numbered file.
 void sink_save(struct sink *sink, const char *reason);

@@ -47,8 +47,16 @@ static void catch_up(struct thread *thread, uint64_t ticks)
     if (thread->state_count < process->forgotten_states)
         thread->state_count = process->forgotten_states;
     size_t next = thread->state_count - process->forgotten_states;
+    // Between two events, only the first pause and the last resume are kept. Otherwise every idle
+    // thread would write a chunk for each.
+    size_t first = next;
+    size_t last_pause = next;
     for (; next < process->states.count && process->states.items[next].ticks <= ticks; next++)
-        enter_state(thread, &process->states.items[next]);
+        if (process->states.items[next].is_muted)
+            last_pause = next;
+    for (size_t i = first; i < next; i++)
+        if (i >= last_pause || !thread->state.is_muted)
+            enter_state(thread, &process->states.items[i]);
     thread->state_count = process->forgotten_states + next;
     thread->next_state_ticks =
         next < process->states.count ? process->states.items[next].ticks : UINT64_MAX;
@@ -134,7 +142,7 @@ void thread_end(struct thread *thread)
         stack_set_forget_calls(&thread->stacks);
         thread->state.is_muted = false;
     }
-    if (thread->has_chunk || thread->sequence) {
+    if (thread->has_chunk || thread->has_id) {
         put_varint(thread_put(thread, NULL, OP_END), !thread->has_exited && !process->exec_ticks);
         thread->chunk.flags |= CHUNK_ENDS_THREAD;
     }

@@ -34,8 +34,7 @@ struct thread {
     const struct call_stack *chunk_stack; // that the chunk's operations act on
     uint32_t sequence;
     uint64_t bytes_since_keyframe;
-    struct tally tally; // of the chunk; `calls` is worked out
-    uint32_t stall_count;
+    struct tally tally; // of the chunk
 };
 
 // A thread's time never runs backwards, whatever its ring says.

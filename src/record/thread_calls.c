@@ -99,6 +99,7 @@ size_t thread_take_plain_calls(struct thread *thread, const volatile struct wire
     columns[COLUMN_TIMES].count = (size_t)(times - columns[COLUMN_TIMES].items);
     stack->calls.count = (size_t)(top - stack->calls.items) + 1;
     chunk->slice_count += entries;
+    thread->tally.calls += entries;
     thread->ticks = chunk->last_ticks = last_ticks;
     return (size_t)(at - slots);
 }
@@ -123,6 +124,7 @@ static void take_entry(struct thread *thread, struct site site, uint64_t stack_p
         return;
     thread_put(thread, stack, (uint64_t)OP_ENTER + site.name);
     thread_push(thread, stack, site.name, stack_pointer);
+    thread->tally.calls++;
 }
 
 // Of the frames that share this place on the stack, it ends the innermost one with the name, or

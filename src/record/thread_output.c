@@ -174,7 +174,7 @@ static void write_chunk(struct thread *thread)
         return;
     const struct tally *tally = &thread->tally;
     struct tally *kept = &thread->recorder->kept;
-    kept->calls += chunk->slice_count - tally->markers - tally->api_calls - thread->stall_count;
+    kept->calls += tally->calls;
     kept->markers += tally->markers;
     kept->api_calls += tally->api_calls;
 }
@@ -186,7 +186,6 @@ void thread_flush(struct thread *thread, bool going_idle)
     thread->has_chunk = false;
     thread->chunk_stack = NULL;
     thread->tally = (struct tally){ 0 };
-    thread->stall_count = 0;
     thread_chunk_reset(&thread->chunk, thread->ticks);
     if (going_idle)
         thread_chunk_deinit(&thread->chunk);

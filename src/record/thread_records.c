@@ -326,7 +326,6 @@ static void take_stall(struct thread *thread, const struct ring_event *event)
     thread_advance(thread, event->ticks - waited_ticks);
     uint32_t name = names_id_of_text(&thread->recorder->names, NAME_STALL, "waiting for ticktrail");
     enter(thread, stack, name, 0, (struct args){ 0 });
-    thread->stall_count++;
     thread_advance(thread, event->ticks);
     thread_pop(thread, stack, OP_EXIT);
 }

@@ -22,6 +22,7 @@ enum {
 struct request {
     int signal; // or 0, to watch a process
     pid_t pid;
+    bool or_if_needed;
 };
 
 static bool is_stopped(pid_t pid)
@@ -38,7 +39,7 @@ static bool is_stopped(pid_t pid)
     return name_end && !strncmp(name_end, ") T", 3);
 }
 
-static _Noreturn void serve(int socket)
+static _Noreturn void serve(int socket, const _Atomic uint32_t *doorbell)
 {
     // So that `pkill ticktrail` misses it, and that signal is passed on.
     prctl(PR_SET_NAME, "signal-witness");
@@ -49,18 +50,18 @@ static _Noreturn void serve(int socket)
     closefrom(1);
 
     pid_t recorder = getppid();
-    pid_t watched = 0;
-    for (;;) {
-        if (poll(&(struct pollfd){ .events = POLLIN }, 1, watched ? WATCH_INTERVAL_MS : -1) == 0) {
+    struct request request = { 0 };
+    for (uint32_t rings_before = 0;;) {
+        if (poll(&(struct pollfd){ .events = POLLIN }, 1, request.pid ? WATCH_INTERVAL_MS : -1) ==
+            0) {
             // Until the recorder answers, since it may not have stopped yet.
-            if (!is_stopped(watched))
+            if (!is_stopped(request.pid) || (request.or_if_needed && *doorbell != rings_before))
                 kill(recorder, SIGCONT);
             continue;
         }
-        struct request request;
         if (read(0, &request, sizeof(request)) != sizeof(request))
             _exit(0);
-        watched = request.pid;
+        rings_before = *doorbell;
         if (request.signal) {
             sigset_t one;
             sigemptyset(&one);
@@ -72,7 +73,7 @@ static _Noreturn void serve(int socket)
     }
 }
 
-struct error *witness_start(struct witness *witness)
+struct error *witness_start(struct witness *witness, const _Atomic uint32_t *doorbell)
 {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) < 0)
@@ -80,7 +81,7 @@ struct error *witness_start(struct witness *witness)
     // A fork with no exit signal, so that it is no child to wait for.
     pid_t pid = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
     if (pid == 0)
-        serve(sockets[1]);
+        serve(sockets[1], doorbell);
     int cause = errno;
     close(sockets[1]);
     *witness = (struct witness){ pid, sockets[0] };
@@ -110,7 +111,8 @@ bool witness_take(const struct witness *witness, int signal)
     return has_it;
 }
 
-void witness_continue_us_with(const struct witness *witness, pid_t pid)
+void witness_continue_us_with(const struct witness *witness, pid_t pid, bool or_if_needed)
 {
-    send(witness->socket, &(struct request){ .pid = pid }, sizeof(struct request), MSG_NOSIGNAL);
+    struct request request = { .pid = pid, .or_if_needed = or_if_needed };
+    send(witness->socket, &request, sizeof(request), MSG_NOSIGNAL);
 }

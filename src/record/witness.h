@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct witness {
@@ -13,12 +14,13 @@ struct witness {
     int socket;
 };
 
-// Block every signal first, and have no other thread.
-struct error *witness_start(struct witness *witness);
+// Block every signal first, and have no other thread. The doorbell is in shared memory.
+struct error *witness_start(struct witness *witness, const _Atomic uint32_t *doorbell);
 void witness_stop(struct witness *witness);
 
 // Takes the signal from the witness, if it has it or gets it within a moment.
 bool witness_take(const struct witness *witness, int signal);
 
-// Has the witness send us SIGCONT once this process is no longer stopped.
-void witness_continue_us_with(const struct witness *witness, pid_t pid);
+// Has the witness send us SIGCONT once this process is no longer stopped, or with `or_if_needed`
+// once another keeps ringing the doorbell. A pid of 0 cancels that.
+void witness_continue_us_with(const struct witness *witness, pid_t pid, bool or_if_needed);

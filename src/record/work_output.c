@@ -2,6 +2,9 @@
 
 void work_output_put(struct work_output *output, const struct stored_work *work, struct cursor args)
 {
+    if (work->flags & WORK_HAS_THREAD)
+        sink_use_thread(output->sink, work->thread,
+                        work->flags & WORK_IS_SPAN ? work->end_ticks : work->latest_ticks);
     bool is_full = work_chunk_bytes(&output->chunk) >= sink_chunk_bytes(output->sink);
     // Only the last pending chunk counts, so it keeps the first work, which the rest waits for.
     if (is_full && output->kind == CHUNK_PENDING)

@@ -21,8 +21,10 @@ static uint64_t last_generation;
 
 static void take(_Atomic bool *lock)
 {
+    // A sleep, since yielding would never let a holder of lower real-time priority run.
+    static const struct timespec moment = { .tv_nsec = 10000 };
     while (atomic_exchange(lock, true))
-        sys(sched_yield, 0);
+        sys(nanosleep, &moment, NULL);
 }
 
 void process_lock(void)

@@ -57,9 +57,9 @@ static int ask_for_memory(long connection, const char *variable)
         sys(sendto, connection, &hello, sizeof(hello), MSG_NOSIGNAL) < 0)
         return -1;
 
-    static struct {
+    static union {
         struct cmsghdr header;
-        int fd;
+        int words[CMSG_SPACE(sizeof(int)) / sizeof(int)];
     } control;
     static struct iovec body = { &session_layout, sizeof(session_layout) };
     static struct msghdr message = { .msg_iov = &body,
@@ -71,8 +71,9 @@ static int ask_for_memory(long connection, const char *variable)
     do
         size = sys(recvmsg, connection, &message, MSG_CMSG_CLOEXEC);
     while (size == -EINTR);
-    return size == sizeof(session_layout) && control.header.cmsg_type == SCM_RIGHTS ? control.fd
-                                                                                    : -1;
+    return size == sizeof(session_layout) && control.header.cmsg_type == SCM_RIGHTS
+               ? control.words[CMSG_LEN(0) / sizeof(int)]
+               : -1;
 }
 
 bool session_connect(const char *variable)

@@ -24,6 +24,8 @@ static inline void *sys_pointer(long result)
 // Returns the mask to restore.
 static inline uint64_t signals_block(void)
 {
+    // A stack overflow must happen now, while the program's handler for it can still run.
+    arch_touch_stack();
     uint64_t all = ~0ULL;
     uint64_t old = 0;
     sys(rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof(all));

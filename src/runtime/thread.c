@@ -6,14 +6,16 @@
 #include "runtime/record.h"
 
 #include <linux/rseq.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 enum {
     PREFETCH_SLOTS = 16,
     CLAIM_RETRY_TICKS = 10 * 1000 * 1000,
-    STACK_GUESS_BYTES = 8 << 20,
-    MAX_STACK_GUESS_BYTES = 1 << 30,
+    DESCRIPTOR_WORDS = 224, // it has at least this many
+    MAX_BYTES_ABOVE_DESCRIPTOR = 16 << 10,
+    USUAL_STACK_BYTES = 8 << 20,
 };
 
 _Static_assert(offsetof(struct thread, rseq_distance) == THREAD_RSEQ_DISTANCE &&
@@ -70,18 +72,31 @@ void thread_watch_for_end(void)
         pthread_setspecific(end_key, &this_thread);
 }
 
-// Asking the C library for the true bounds would call malloc().
-static void guess_stack(struct wire_ring *ring)
+// pthread_getattr_np() would call malloc(). glibc keeps the start and size of a thread's stack side
+// by side in the thread's descriptor, which lies at the top of that stack.
+static uint64_t thread_stack_low(void)
 {
-    struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+    const uint64_t *descriptor = (const uint64_t *)arch_thread_pointer();
+    uint64_t top = (uintptr_t)descriptor;
+    for (const uint64_t *word = descriptor; word < descriptor + DESCRIPTOR_WORDS; word++)
+        if (word[0] > WIRE_PAGE_BYTES && word[0] < top && word[1] < top &&
+            word[0] + word[1] - top - DESCRIPTOR_WORDS * 8 < MAX_BYTES_ABOVE_DESCRIPTOR)
+            return word[0];
+    return top - USUAL_STACK_BYTES;
+}
+
+static void find_stack(struct wire_ring *ring)
+{
+    if (&this_thread != main_thread) {
+        ring->stack_low = thread_stack_low();
+        ring->stack_high = (uintptr_t)arch_thread_pointer();
+        return;
+    }
+    // The kernel maps nothing else within the limit, nor within 128 MB in case that is raised.
+    struct rlimit limit = { 0 };
     sys(prlimit64, 0, RLIMIT_STACK, NULL, &limit);
-    bool is_main = &this_thread == main_thread;
-    uint64_t size = limit.rlim_cur;
-    if (size > MAX_STACK_GUESS_BYTES)
-        size = is_main ? MAX_STACK_GUESS_BYTES : STACK_GUESS_BYTES;
-    // A thread's stack lies just below its TLS.
-    ring->stack_high = is_main ? (uintptr_t)__libc_stack_end : (uintptr_t)arch_thread_pointer();
-    ring->stack_low = ring->stack_high > size ? ring->stack_high - size : 0;
+    ring->stack_high = (uintptr_t)__libc_stack_end;
+    ring->stack_low = ring->stack_high - MIN(MAX(limit.rlim_cur, 128 << 20), ring->stack_high / 8);
 }
 
 static void find_rseq(struct thread *thread)
@@ -109,7 +124,7 @@ static bool attach(struct thread *thread)
     ring->process_serial = this_process.generation;
     ring->fork_id = thread->fork_id;
     thread->fork_id = 0;
-    guess_stack(ring);
+    find_stack(ring);
     writer_init(&thread->writer, ring);
     find_rseq(thread);
     thread->has_gap = false;

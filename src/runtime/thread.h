@@ -13,6 +13,7 @@ struct thread {
     struct writer writer;
 
     uint64_t fork_id; // during fork(), and in its child
+    uint64_t vfork_stack_pointer;
     uint64_t retry_claim_ticks;
     bool has_gap;
     int range_depth;

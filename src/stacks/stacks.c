@@ -6,8 +6,6 @@ enum {
     // On a stack that nobody declared, a step this long is taken for a switch to another. Coroutine
     // stacks are rarely smaller, and frames on them rarely larger.
     GUESSED_FRAME_BYTES = 15 << 10,
-    // The same beyond the guessed end of the thread's own stack.
-    HOME_FRAME_BYTES = 1 << 20,
     MAX_STACKS = 1 << 20,
     MAX_RANGE_DOMAINS = 1024,
 };
@@ -147,15 +145,6 @@ void stack_set_declare(struct stack_set *set, uint64_t low, uint64_t size,
                                       .is_inside_home = is_local });
 }
 
-static bool is_on_home(struct stack_set *set, uint64_t stack_pointer)
-{
-    struct call_stack *home = home_of(set);
-    if (stack_pointer < home->low && set->current == home && call_stack_depth(home) &&
-        call_stack_top(home)->stack_pointer - stack_pointer < HOME_FRAME_BYTES)
-        home->low = stack_pointer > HOME_FRAME_BYTES ? stack_pointer - HOME_FRAME_BYTES : 0;
-    return home->low <= stack_pointer && stack_pointer < home->high;
-}
-
 // A local array is gone once the thread is above it on its own stack. Returns whether any was.
 static bool drop_returned_locals(struct stack_set *set, uint64_t stack_pointer,
                                  const struct search *search)
@@ -197,7 +186,7 @@ struct call_stack *stack_set_select(struct stack_set *set, uint64_t stack_pointe
         return set->current;
     struct search search;
     struct call_stack *stack = find(set, stack_pointer, stack_pointer + 1, &search);
-    if (!stack && is_on_home(set, stack_pointer)) {
+    if (!stack && home_of(set)->low <= stack_pointer && stack_pointer < home_of(set)->high) {
         stack = home_of(set);
         if (drop_returned_locals(set, stack_pointer, &search))
             find(set, stack_pointer, stack_pointer + 1, &search);

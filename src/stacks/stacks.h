@@ -57,7 +57,7 @@ struct stack_set {
     uint32_t last_number;
 };
 
-// The bounds of the thread's own stack may be a guess. Set on_abandon afterwards.
+// The bounds are those of the thread's own stack. Set on_abandon afterwards.
 void stack_set_init(struct stack_set *set, uint64_t home_low, uint64_t home_high);
 void stack_set_init_copy(struct stack_set *set, const struct stack_set *original);
 void stack_set_deinit(struct stack_set *set);

@@ -158,33 +158,42 @@ static struct stack *get_stack(struct replay *replay, struct cursor *details)
     return entry->pointer;
 }
 
+// One stack of a keyframe, which is read a frame at a time.
 struct saved_stack {
     struct stack *stack;
     struct cursor frames;
     uint32_t depth;
+    uint32_t name;
+    uint64_t start_ticks;
 };
 
-// A saved frame that had begun when we last saw the thread is either still on our stack, or has
-// been counted before.
-static void restore_stack(struct replay *replay, struct saved_stack *saved, uint64_t chunk_ticks,
-                          bool stacks_were_known, bool entering, uint64_t time_ns)
+// Returns whether the frame had begun when we last saw the thread. If so, it is either still on our
+// stack or has been counted before.
+static bool next_saved_frame(const struct replay *replay, struct saved_stack *saved)
 {
-    struct stack *stack = saved->stack;
-    struct cursor frames = saved->frames;
-    uint64_t start_ticks = chunk_ticks;
+    saved->name =
+        source_name(replay->pass->source, get_varint(&saved->frames), saved->stack->kind_bits);
+    saved->start_ticks = get_delta(&saved->frames, saved->start_ticks);
+    return saved->start_ticks <= replay->last_ticks;
+}
+
+static void leave_unsaved_frames(struct replay *replay, struct saved_stack saved)
+{
+    const struct timeline_stack *shown = &saved.stack->shown;
     size_t depth = 0;
-    for (; depth < saved->depth; depth++) {
-        uint32_t name = source_name(replay->pass->source, get_varint(&frames), stack->kind_bits);
-        start_ticks = get_delta(&frames, start_ticks);
-        bool was_seen = start_ticks <= replay->last_ticks;
-        if (entering && depth == stack->shown.depth)
-            enter(replay, stack, name, was_seen ? FRAME_INHERITED : 0, time_ns, NULL);
-        else if (!entering && !(stacks_were_known && was_seen && depth < stack->shown.depth &&
-                                stack->shown.frames[depth].name == name))
-            break;
+    while (replay->knows_stacks && depth < MIN(saved.depth, shown->depth) &&
+           next_saved_frame(replay, &saved) && shown->frames[depth].name == saved.name)
+        depth++;
+    leave_down_to(replay, saved.stack, depth, FRAME_UNFINISHED, replay->last_ns);
+}
+
+static void enter_saved_frames(struct replay *replay, struct saved_stack saved, uint64_t time_ns)
+{
+    for (size_t depth = 0; depth < saved.depth; depth++) {
+        uint32_t flags = next_saved_frame(replay, &saved) ? FRAME_INHERITED : 0;
+        if (depth == saved.stack->shown.depth)
+            enter(replay, saved.stack, saved.name, flags, time_ns, NULL);
     }
-    if (!entering)
-        leave_down_to(replay, stack, depth, FRAME_UNFINISHED, replay->last_ns);
 }
 
 // First ends the frames that the keyframe lacks, as of the last thing seen. Then moves on to its
@@ -193,7 +202,7 @@ static void restore(struct replay *replay, struct cursor keyframe, uint64_t tick
 {
     VECTOR(struct saved_stack) saved = { 0 };
     while (cursor_left(&keyframe)) {
-        struct saved_stack one = { .stack = get_stack(replay, &keyframe) };
+        struct saved_stack one = { .stack = get_stack(replay, &keyframe), .start_ticks = ticks };
         one.depth = get_below(&keyframe, TRAIL_MAX_DEPTH + 1);
         one.frames = keyframe;
         for (uint32_t i = 0; i < 2 * one.depth && !keyframe.failed; i++)
@@ -203,7 +212,7 @@ static void restore(struct replay *replay, struct cursor keyframe, uint64_t tick
             break;
         }
         one.stack->is_in_keyframe = true;
-        restore_stack(replay, &one, ticks, replay->knows_stacks, false, time_ns);
+        leave_unsaved_frames(replay, one);
         *vector_push(&saved) = one;
     }
     map_for_each (entry, &replay->stacks) {
@@ -214,7 +223,7 @@ static void restore(struct replay *replay, struct cursor keyframe, uint64_t tick
     }
     if (advance(replay, time_ns))
         vector_for_each (one, &saved)
-            restore_stack(replay, one, ticks, false, true, time_ns);
+            enter_saved_frames(replay, *one, time_ns);
     vector_deinit(&saved);
     replay->knows_stacks = true;
 }

@@ -5,7 +5,7 @@
 
 enum {
     CLOCK_STEP_NS = 200 * 1000 * 1000,
-    // Ids count up, so one further ahead than damage can explain is refused before it costs memory.
+    // A name's id that is further ahead than damage can explain is refused before it costs memory.
     MAX_ID_JUMP = 1 << 18,
 };
 
@@ -59,49 +59,54 @@ void catalog_deinit(struct catalog *catalog)
     map_deinit(&catalog->name_indexes);
 }
 
-static bool is_plausible(const struct loader *loader, uint32_t id)
+struct source_thread *source_thread(const struct source *source, uint32_t id)
 {
-    return id < loader->entry_count + MAX_ID_JUMP;
+    const struct map_entry *known = map_find(&source->thread_ids, (uint64_t)id + 1);
+    return known ? &source->threads.items[known->value - 1] : NULL;
+}
+
+struct source_device *source_device(const struct source *source, uint32_t id)
+{
+    const struct map_entry *known = map_find(&source->device_ids, (uint64_t)id + 1);
+    return known ? &source->devices.items[known->value - 1] : NULL;
 }
 
 // These three make a stand-in for an id whose entry comes later, or was lost.
 static uint32_t process_index(struct loader *loader, uint32_t id)
 {
-    struct source *source = loader->source;
-    id = is_plausible(loader, id) ? id : 0;
-    vector_extend_to(&source->processes, (size_t)id + 1);
-    if (!source->processes.items[id]) {
+    struct map_entry *known = map_insert(&loader->source->process_ids, (uint64_t)id + 1);
+    if (!known->value) {
         *vector_push(&loader->catalog->processes) =
             (struct timeline_process){ .name = "(lost)", .command = "" };
-        source->processes.items[id] = (uint32_t)loader->catalog->processes.count;
+        known->value = loader->catalog->processes.count;
     }
-    return source->processes.items[id] - 1;
+    return (uint32_t)known->value - 1;
 }
 
 static struct source_thread *thread_of(struct loader *loader, uint32_t id, uint32_t process)
 {
-    vector_extend_to(&loader->source->threads, (size_t)id + 1);
-    struct source_thread *thread = &loader->source->threads.items[id];
-    if (!thread->is_known) {
+    struct source *source = loader->source;
+    if (!source_thread(source, id)) {
         struct timeline_thread stand_in = { process_index(loader, process), 0, "(lost)" };
-        *thread = (struct source_thread){ .index = (uint32_t)loader->catalog->threads.count,
-                                          .is_known = true };
+        *vector_push(&source->threads) =
+            (struct source_thread){ .index = (uint32_t)loader->catalog->threads.count };
         *vector_push(&loader->catalog->threads) = stand_in;
+        map_insert(&source->thread_ids, (uint64_t)id + 1)->value = source->threads.count;
     }
-    return thread;
+    return source_thread(source, id);
 }
 
 static struct source_device *device_of(struct loader *loader, uint32_t id, uint32_t process)
 {
-    vector_extend_to(&loader->source->devices, (size_t)id + 1);
-    struct source_device *device = &loader->source->devices.items[id];
-    if (!device->is_known) {
+    struct source *source = loader->source;
+    if (!source_device(source, id)) {
         struct timeline_device stand_in = { process_index(loader, process), id, "(lost)", "" };
-        device->index = (uint32_t)loader->catalog->devices.count;
-        device->is_known = true;
+        *vector_push(&source->devices) =
+            (struct source_device){ .index = (uint32_t)loader->catalog->devices.count };
         *vector_push(&loader->catalog->devices) = stand_in;
+        map_insert(&source->device_ids, (uint64_t)id + 1)->value = source->devices.count;
     }
-    return device;
+    return source_device(source, id);
 }
 
 static void take_run(struct loader *loader, const struct entry *entry)
@@ -148,7 +153,7 @@ static void take_entry(struct loader *loader, const struct entry *entry)
         break;
     case ENTRY_THREAD:
         index = thread_of(loader, entry->id, entry->thread.process)->index;
-        source->threads.items[entry->id].start_ticks = entry->thread.start_ticks;
+        source_thread(source, entry->id)->start_ticks = entry->thread.start_ticks;
         catalog->threads.items[index] =
             (struct timeline_thread){ process_index(loader, entry->thread.process),
                                       entry->thread.tid, keep_text(catalog, entry->thread.name) };
@@ -194,17 +199,15 @@ static bool take_catalog(struct loader *loader, const struct chunk *chunk)
     if (!trail_reader_unpack(loader->source->reader, chunk, columns))
         return false;
     for (struct entry entry; get_entry(&columns[0], &entry); loader->entry_count++) {
-        if (!is_plausible(loader, entry.id))
+        if (entry.type == ENTRY_NAME && entry.id >= loader->entry_count + MAX_ID_JUMP)
             return false;
         take_entry(loader, &entry);
     }
     return !columns[0].failed;
 }
 
-static bool take_thread_header(struct loader *loader, const struct chunk_header *header)
+static void take_thread_header(struct loader *loader, const struct chunk_header *header)
 {
-    if (!is_plausible(loader, header->thread))
-        return false;
     struct source_thread *thread = thread_of(loader, header->thread, 0);
     thread->last_ticks = header->end_ticks;
     thread->last_sequence = header->sequence;
@@ -212,14 +215,13 @@ static bool take_thread_header(struct loader *loader, const struct chunk_header 
         *vector_push(&loader->heard) = header->thread;
     thread->quiet_until_ticks = UINT64_MAX;
     thread->has_ended = header->flags & CHUNK_ENDS_THREAD;
-    return true;
 }
 
 // Any thread's next chunk may be in a hole, or past the end.
 static void note_hole(struct loader *loader)
 {
     vector_for_each (id, &loader->heard)
-        loader->source->threads.items[*id].quiet_until_ticks = loader->flushed_ticks;
+        source_thread(loader->source, *id)->quiet_until_ticks = loader->flushed_ticks;
     loader->heard.count = 0;
 }
 
@@ -238,10 +240,8 @@ static void convert_times(struct loader *loader, uint64_t end_ticks)
     summary->end_ns =
         clock_map_convert(&source->clock, end_ticks > from_ticks ? end_ticks : from_ticks);
 
-    vector_for_each (index, &source->processes) {
-        if (!*index)
-            continue;
-        struct timeline_process *process = &loader->catalog->processes.items[*index - 1];
+    map_for_each (known, &source->process_ids) {
+        struct timeline_process *process = &loader->catalog->processes.items[known->value - 1];
         uint64_t start_ns = clock_map_convert(&source->clock, process->start_ns);
         uint64_t end_ns =
             process->end_ns ? clock_map_convert(&source->clock, process->end_ns) : summary->end_ns;
@@ -260,8 +260,9 @@ static void scan(struct loader *loader)
         source->summary->damaged_chunks += chunk.skipped;
         if (chunk.skipped)
             note_hole(loader);
-        if ((header->kind == CHUNK_CATALOG && !take_catalog(loader, &chunk)) ||
-            (header->kind == CHUNK_THREAD && !take_thread_header(loader, header)))
+        if (header->kind == CHUNK_THREAD)
+            take_thread_header(loader, header);
+        if (header->kind == CHUNK_CATALOG && !take_catalog(loader, &chunk))
             source_note_damage(source, &chunk);
         if (header->kind == CHUNK_CATALOG && header->end_ticks > loader->flushed_ticks)
             loader->flushed_ticks = header->end_ticks;
@@ -310,7 +311,9 @@ void source_close(struct source *source)
     vector_for_each (device, &source->devices)
         clock_map_deinit(&device->clock);
     vector_deinit(&source->names);
-    vector_deinit(&source->processes);
+    map_deinit(&source->process_ids);
+    map_deinit(&source->thread_ids);
+    map_deinit(&source->device_ids);
     vector_deinit(&source->threads);
     vector_deinit(&source->devices);
     map_deinit(&source->damaged_offsets);

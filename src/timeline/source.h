@@ -26,7 +26,7 @@ struct source_name {
 
 struct source_thread {
     uint32_t index;
-    bool is_known, has_ended;
+    bool has_ended;
     uint32_t last_sequence;
     uint64_t start_ticks, last_ticks;
     // It had no event between its last and this time, or the file would show it.
@@ -35,7 +35,6 @@ struct source_thread {
 
 struct source_device {
     uint32_t index;
-    bool is_known;
     struct clock_map clock; // to host ticks
 };
 
@@ -44,9 +43,9 @@ struct source {
     uint32_t number;
     struct trail_reader *reader;
     struct clock_map clock;
-    // By the file's own ids.
-    VECTOR(struct source_name) names;
-    VECTOR(uint32_t) processes; // an index plus 1
+    VECTOR(struct source_name) names; // by the file's own id
+    // By id plus 1, since a flight recorder leaves most out. Each value is a position plus 1.
+    struct map process_ids, thread_ids, device_ids;
     VECTOR(struct source_thread) threads;
     VECTOR(struct source_device) devices;
     uint32_t lost_names[NAME_KIND_COUNT]; // stand-ins
@@ -60,6 +59,10 @@ struct source {
 // Reads every header and the catalog.
 struct error *source_open(struct source *source, const char *path, struct catalog *catalog);
 void source_close(struct source *source);
+
+// Both return NULL for an id that the file does not describe.
+struct source_thread *source_thread(const struct source *source, uint32_t id);
+struct source_device *source_device(const struct source *source, uint32_t id);
 
 // Counts each chunk once, however often it is read.
 void source_note_damage(struct source *source, const struct chunk *chunk);

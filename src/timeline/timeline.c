@@ -108,11 +108,11 @@ static bool overlaps_window(const struct pass *pass, const struct chunk_header *
 static const struct source_thread *wanted_thread(const struct pass *pass,
                                                  const struct chunk_header *header)
 {
-    if (header->kind != CHUNK_THREAD || header->thread >= pass->source->threads.count)
+    const struct source_thread *thread = source_thread(pass->source, header->thread);
+    if (header->kind != CHUNK_THREAD || !thread)
         return NULL;
-    const struct source_thread *thread = &pass->source->threads.items[header->thread];
     bool has_gone = thread->has_ended && ns_of(pass, thread->last_ticks) < pass->from_ns;
-    return thread->is_known && !has_gone && pass_wants_thread(pass, thread->index) ? thread : NULL;
+    return !has_gone && pass_wants_thread(pass, thread->index) ? thread : NULL;
 }
 
 static bool is_wanted_work(const struct pass *pass, const struct chunk *chunk)
@@ -129,10 +129,12 @@ struct thread_progress {
 // Each thread starts from its last keyframe before the window.
 static void find_keyframes(const struct pass *pass, struct thread_progress *threads)
 {
-    for (struct chunk chunk = { 0 }; trail_reader_next(pass->source->reader, &chunk);)
-        if (wanted_thread(pass, &chunk.header) && (chunk.header.flags & CHUNK_KEYFRAME) &&
+    for (struct chunk chunk = { 0 }; trail_reader_next(pass->source->reader, &chunk);) {
+        const struct source_thread *thread = wanted_thread(pass, &chunk.header);
+        if (thread && (chunk.header.flags & CHUNK_KEYFRAME) &&
             ns_of(pass, chunk.header.begin_ticks) < pass->from_ns)
-            threads[chunk.header.thread].next_offset = chunk.offset;
+            threads[thread - pass->source->threads.items].next_offset = chunk.offset;
+    }
 }
 
 static void read_thread_chunk(const struct pass *pass, const struct chunk *chunk,
@@ -182,7 +184,7 @@ static struct error *read_source(struct timeline *timeline, struct source *sourc
         const struct source_thread *thread = wanted_thread(&pass, &chunk.header);
         struct cursor columns[CHUNK_MAX_COLUMNS];
         if (thread)
-            read_thread_chunk(&pass, &chunk, thread, &threads[chunk.header.thread]);
+            read_thread_chunk(&pass, &chunk, thread, &threads[thread - source->threads.items]);
         else if (!wants_work || !is_wanted_work(&pass, &chunk))
             continue;
         else if (trail_reader_unpack(source->reader, &chunk, columns))

@@ -128,7 +128,7 @@ struct timeline_work {
 };
 
 // Every callback is optional, and its arguments last only for the call. Each thread's events come
-// in time order. Threads, spans and work interleave loosely, with work up to seconds late.
+// in time order. Threads, spans and work interleave loosely, and work may come before its launch.
 struct timeline_visitor {
     void *context;
     // In both, the frame is stack->frames[stack->depth - 1], and `details` is usually NULL. Every

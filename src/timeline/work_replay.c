@@ -54,7 +54,7 @@ static struct error *repair(struct work_replay *replay, const struct stored_work
                             uint32_t thread, struct args args)
 {
     struct source *source = replay->pass->source;
-    struct source_device *device = &source->devices.items[stored->device];
+    struct source_device *device = source_device(source, stored->device);
     struct bounded_work bounded = {
         .work = { .device = device->index,
                   .stream = stored->stream,
@@ -87,15 +87,19 @@ struct error *work_replay_chunk(struct work_replay *replay, const struct chunk *
         struct args args = source_get_args(source, &columns[2], storage);
         if (columns[2].failed)
             break;
-        uint32_t thread = TIMELINE_NONE;
-        if ((stored.flags & WORK_HAS_THREAD) && stored.thread < source->threads.count &&
-            source->threads.items[stored.thread].is_known)
-            thread = source->threads.items[stored.thread].index;
+        // A flight recorder's chunk can hold work from before its window, whose thread it has
+        // dropped.
         bool is_span = stored.flags & WORK_IS_SPAN;
+        if (source->is_excerpt &&
+            clock_map_convert(&source->clock, is_span ? stored.end_ticks : stored.latest_ticks) <=
+                source->summary->start_ns)
+            continue;
+        const struct source_thread *launcher = source_thread(source, stored.thread);
+        uint32_t thread =
+            (stored.flags & WORK_HAS_THREAD) && launcher ? launcher->index : TIMELINE_NONE;
         if (is_span && thread != TIMELINE_NONE && stored.start_ticks <= stored.end_ticks)
             show_span(replay->pass, &stored, thread, args);
-        else if (!is_span && stored.device < source->devices.count &&
-                 source->devices.items[stored.device].is_known &&
+        else if (!is_span && source_device(source, stored.device) &&
                  stored.earliest_ticks <= stored.latest_ticks)
             error = repair(replay, &stored, thread, args);
         else

@@ -11,6 +11,7 @@
 // Its value is the name of the recorder's abstract socket, then the token, both in hex. A process
 // sends a wire_hello there, and gets a wire_layout with the memfd.
 #define WIRE_VARIABLE "TICKTRAIL_SESSION"
+#define WIRE_RUNTIME_FILE "libticktrail-runtime.so"
 
 enum {
     WIRE_VERSION = 1,
@@ -79,7 +80,7 @@ struct wire_ring {
     uint64_t start_ticks;
     uint32_t pid, tid;
     char name[16];
-    uint64_t stack_low, stack_high; // a guess at the thread's own stack
+    uint64_t stack_low, stack_high; // of the thread's own stack
     uint64_t fork_id;               // in the first rings of a forked child
     wire_lifeline writer;
     _Atomic bool outlives_writer; // the process's first thread left, but others may run on

@@ -106,3 +106,29 @@ def test_flight_recorder_stays_within_its_memory(tmp_path):
     assert "Raise --max-size" in recording.stderr
     assert 150000 < recording.trail.stat().st_size < 210000
     assert harness.arcs(report(recording.trail)) == {("main", "leaf"): 10}
+
+
+def test_flight_recorder_keeps_a_crash_while_a_child_lingers(tmp_path):
+    recording = record(tmp_path, "sh", "-c", 'sleep 3 >/dev/null 2>&1 & exec "$0"',
+                       harness.compile_program("abort.c"), status=-signal.SIGABRT,
+                       options=["--keep-last", "1s"])
+    assert paths(recording.trail) == {"main": 1, "main/leaf": 10000, "main/die": 1}
+
+
+def test_flight_recorder_forgets_old_threads_and_processes(tmp_path):
+    script = 'for i in 1 2 3; do "$0"; done; sleep 1.5; exec "$1"'
+    programs = [harness.compile_program(source) for source in ["many_threads.c", "static_link.c"]]
+    trail = record(tmp_path, "sh", "-c", script, *programs, options=["--keep-last", "500ms"]).trail
+    profile = report(trail)
+    assert [each["name"] for each in profile["processes"]] == ["sh", "sleep", "static_link"]
+    assert len(profile["threads"]) == 1 and counts(profile) == {"main": 1, "leaf": 1000}
+
+
+def test_idle_threads_do_not_pay_for_each_pause(tmp_path):
+    sizes = []
+    for sleepers in 0, 32:
+        trail = record_steps(tmp_path, *["sleeper"] * sleepers, "frame 100", "toggle 3000").trail
+        calls = counts(report(trail))
+        assert (calls["leaf"], calls.get("stuck", 0), "other" in calls) == (3000, sleepers, False)
+        sizes.append(trail.stat().st_size)
+    assert sizes[1] < 4 * sizes[0]

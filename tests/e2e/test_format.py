@@ -65,9 +65,8 @@ ABSURD = {
     "column": with_chunk(0, column(b"", claimed_size=1 << 40)),
     "entry": with_chunk(0, column(varint(1) + varint(1 << 62))),
     "name id": with_chunk(0, column(entry(1, varint(0xfffffff0) + b"\1a\0\0\0\0\0"))),
-    "thread id": with_chunk(1, column(b""), thread=0xfffffff0),
     "depth": with_chunk(1, column(b"") * 2 + column(varint(len(DEEP_KEYFRAME)) + DEEP_KEYFRAME),
-                        flags=2, thread=100),
+                        flags=2, thread=0xfffffff0),
 }
 
 

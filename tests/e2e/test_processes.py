@@ -9,9 +9,10 @@ import pytest
 
 import harness
 from harness import compile_program, counts, record, report
-from recording import limit, paths, paths_by_process, state_of
+from recording import IS_SANITIZED, limit, paths, paths_by_process, stacks, state_of
 
-EXECS = ["execve", "execv", "execvp", "execvpe", "execl", "execlp", "execle", "fexecve"]
+EXECS = ["execve", "execv", "execvp", "execvpe", "execl", "execlp", "execle", "fexecve",
+         "execveat"]
 WAYS = [*EXECS, "posix_spawn", "posix_spawnp", "system", "popen"]
 
 
@@ -129,3 +130,45 @@ def test_threads_beyond_the_rings_are_counted(tmp_path):
     profile = report(recording.trail)
     assert counts(profile) == {"main": 1}
     assert profile["lost"] == profile["lost_by_cause"]["no_ring"] == 5001
+
+
+def test_address_space_limit(tmp_path):
+    script = 'for i in 1 2 3 4 5 6 7 8; do "$0" 60 1000 & done; wait'
+    recording = record(tmp_path, "sh", "-c", f"ulimit -s 256; {script}", compile_program("calls.c"),
+                       preexec_fn=None if IS_SANITIZED else limit("AS", 400 << 20))
+    assert recording.stdout == "ok\n" * 8
+    profile = report(recording.trail)
+    traced = 8 - len(untraced(profile))
+    assert traced and sum(counts(profile).values()) + profile["lost"] == traced * (1 + 60 * 5001)
+
+
+def test_exec_by_a_later_thread_frees_its_rings(tmp_path, starts):
+    # There are rings for 15.
+    recording = record(tmp_path, starts, "thread-execs", preexec_fn=limit("FSIZE", 2 << 20))
+    profile = report(recording.trail)
+    assert counts(profile) == {"main": 1, "after": 1, "exec_true": 20}
+    assert len(profile["processes"]) == 41 and stacks(recording.trail) == []
+
+
+def test_calls_of_a_vfork_child_end_at_its_exec(tmp_path, starts):
+    assert paths(record(tmp_path, starts, "vfork").trail) == {
+        "main": 1, "main/exec_true": 1, "main/after": 2}
+
+
+def test_shell_with_another_preload_is_listed(tmp_path, starts):
+    assert untraced(report(record(tmp_path, starts, "own-preload").trail)) == ["sh -c exit"]
+
+
+def test_child_runs_while_the_command_is_stopped(tmp_path, starts):
+    assert counts(report(record(tmp_path, starts, "child-continues").trail)) == {
+        "main": 1, "after": 1, "in_child": 1000000}
+
+
+def test_signals_to_the_group_stay_in_it(tmp_path, starts):
+    received = []
+    old = signal.signal(signal.SIGUSR1, lambda *_: received.append(1))
+    try:
+        record(tmp_path, starts, "signals-group")
+    finally:
+        signal.signal(signal.SIGUSR1, old)
+    assert received == []

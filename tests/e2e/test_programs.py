@@ -262,3 +262,20 @@ def test_code_before_and_after_main(tmp_path, compiler, flags):
         "constructor": 1, "constructor/leaf": 1, "main": 1, "destructor": 1, "destructor/leaf": 1}
     # The resolver runs during relocation, before there can be a ring.
     assert report(recording.trail)["lost"] == 1
+
+
+def test_huge_frame_on_a_large_thread_stack(build):
+    assert paths(build.record("record/other_stacks.c", "huge")) == {
+        "main": 1, "huge_frame": 1, "huge_frame/work": 1}
+
+
+def test_stack_just_below_a_small_thread_stack(build):
+    assert paths(build.record("record/other_stacks.c", "neighbour")) == {
+        "main": 1, "neighbour": 1, "neighbour/after": 1, "second": 1, "second/work": 1}
+
+
+def test_stack_overflow_that_the_program_handles(tmp_path, compiler):
+    program = harness.compile_program("record/other_stacks.c", compiler=compiler)
+    recording = harness.record(tmp_path, program, "overflow")
+    assert recording.stdout == "ok\n"
+    assert counts(report(recording.trail))["handler"] == 3000

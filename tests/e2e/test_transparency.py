@@ -37,10 +37,11 @@ def test_dlopen_searches_the_programs_runpath(tmp_path):
     assert paths(record(tmp_path, program, "plugin_a.so").trail) == {"main": 1, "main/work_a": 1}
 
 
-def test_traced_library_in_an_untraced_program(tmp_path):
+@pytest.mark.parametrize("flags", [[], ["-nostartfiles"]], ids=str)
+def test_traced_library_in_an_untraced_program(tmp_path, flags):
     program = compile_program("record/surroundings.c", hooks="none")
-    assert paths(record(tmp_path, program, harness.compile_library("plugin_a.c")).trail) == {
-        "work_a": 1}
+    library = harness.compile_library("plugin_a.c", flags=flags)
+    assert paths(record(tmp_path, program, library).trail) == {"work_a": 1}
 
 
 def test_started_through_the_loader(tmp_path):
@@ -160,10 +161,12 @@ class Terminal:
         return seen
 
 
-def test_job_control_and_ctrl_c_in_a_shell(tmp_path):
+# timeout(1) puts itself in a new process group, unless it leads one already.
+@pytest.mark.parametrize("prefix", ["", "timeout 60"])
+def test_job_control_and_ctrl_c_in_a_shell(tmp_path, prefix):
     terminal = Terminal(tmp_path)
     try:
-        command = f"{TICKTRAIL} record -o run.trail -- {steps_program()}\n"
+        command = f"{TICKTRAIL} record -o run.trail -- {prefix} {steps_program()}\n"
         pid = int(terminal.type(command + "pid\n", " done").split()[-2])
         assert "Stopped" in terminal.type("\x1a", "ready> ")
         assert state_of(pid) == "T"

@@ -6,7 +6,9 @@
 #include "runtime/preload/next.h"
 #include "runtime/process.h"
 #include "runtime/record.h"
+#include "runtime/thread.h"
 
+#include <errno.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -32,8 +34,18 @@ static void announce(long pid, uint64_t began_ticks, const char *const *words)
     record_end(&record);
 }
 
+void *observe_vfork(uint64_t unused, uint64_t stack_pointer)
+{
+    (void)unused;
+    this_thread.vfork_stack_pointer = stack_pointer;
+    return next_function(NEXT_vfork);
+}
+
 static void before_exec(char *const *argv)
 {
+    // The child of a vfork() makes its calls in its parent's ring, and they end here.
+    if (this_thread.vfork_stack_pointer && !process_is_caller())
+        ticktrail_unwind_v1(this_thread.vfork_stack_pointer);
     announce(sys(getpid, 0), clock_ticks(), (const char *const *)argv);
 }
 
@@ -72,6 +84,14 @@ EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
     before_exec(argv);
     return exec_failed(NEXT(fexecve)(fd, argv, envp));
+}
+
+// Straight to the kernel, since an older C library has none.
+EXPORT int execveat(int fd, const char *path, char *const argv[], char *const envp[], int flags)
+{
+    before_exec(argv);
+    errno = (int)-sys(execveat, fd, path, argv, envp, flags);
+    return exec_failed(-1);
 }
 
 // Turns the variadic forms into the vector ones, as the C library does.
@@ -130,7 +150,8 @@ static void before_shell(const char *command)
 {
     bool preloads = false;
     for (char **variable = environ; variable && *variable; variable++)
-        preloads |= after_prefix(*variable, "LD_PRELOAD=") != NULL;
+        for (const char *at = after_prefix(*variable, "LD_PRELOAD="); at && *at; at++)
+            preloads |= after_prefix(at, WIRE_RUNTIME_FILE) != NULL;
     if (!preloads || !session_variable(environ))
         announce(0, clock_ticks(), (const char *const[]){ "sh", "-c", command, NULL });
 }

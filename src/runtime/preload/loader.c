@@ -27,6 +27,13 @@ __attribute__((constructor)) static void find_next_functions(void)
         next_function(function);
 }
 
+// The stubs call this too, for a module with no _init, or a program with its own __gmon_start__.
+EXPORT void ticktrail_loaded_v1(void)
+{
+    runtime_start();
+    modules_report_new();
+}
+
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): others chose these names
 
 // Every module's _init calls this, if it exists, before the module's constructors and under the
@@ -34,8 +41,7 @@ __attribute__((constructor)) static void find_next_functions(void)
 // it searches.
 EXPORT void __gmon_start__(void)
 {
-    runtime_start();
-    modules_report_new();
+    ticktrail_loaded_v1();
 }
 
 // AddressSanitizer refuses to run after a preloaded library, in case that defines malloc().

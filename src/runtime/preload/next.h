@@ -7,6 +7,7 @@
     X(siglongjmp)                                                                                  \
     X(__longjmp_chk)                                                                               \
     X(makecontext)                                                                                 \
+    X(vfork)                                                                                       \
     X(sigaltstack)                                                                                 \
     X(execve)                                                                                      \
     X(execv)                                                                                       \

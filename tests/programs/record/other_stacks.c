@@ -1,6 +1,7 @@
-// Usage: other_stacks SCENE. Each scene runs code on a stack that is not the thread's own.
+// Usage: other_stacks SCENE. Each scene runs code on an unusual stack.
 #include "scene.h"
 
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <ucontext.h>
@@ -50,7 +51,7 @@ NOINLINE void descend(int left)
 NOINLINE void handler(int signal)
 {
     work();
-    if (signal == SIGUSR2)
+    if (signal != SIGUSR1)
         siglongjmp(target, 1);
 }
 
@@ -85,6 +86,53 @@ NOINLINE void first(void)
     NO_TAIL_CALL();
 }
 
+NOINLINE void *huge_frame(void *unused)
+{
+    volatile char bytes[16 << 20];
+    bytes[0] = 1;
+    work();
+    NO_TAIL_CALL();
+    return unused;
+}
+
+NOINLINE void *neighbour(void *unused)
+{
+    call_on(second, stacks[0] + sizeof(stacks[0]));
+    after();
+    NO_TAIL_CALL();
+    return unused;
+}
+
+NOINLINE void endless(int depth)
+{
+    if (depth >= 0)
+        endless(depth + 1);
+    NO_TAIL_CALL();
+}
+
+NOINLINE void *overflow(void *unused)
+{
+    CHECK(sigaltstack(&(stack_t){ .ss_sp = stacks, .ss_size = sizeof(stacks) }, NULL) == 0);
+    for (volatile int i = 0; i < 3000; i++) {
+        for (int count = i % 47; count; count--)
+            after();
+        if (!sigsetjmp(target, 1))
+            endless(0);
+    }
+    return unused;
+}
+
+UNTRACED void on_thread(void *(*function)(void *), void *stack, size_t size)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    CHECK((stack ? pthread_attr_setstack(&attributes, stack, size)
+                 : pthread_attr_setstacksize(&attributes, size)) == 0);
+    pthread_t thread;
+    CHECK(pthread_create(&thread, &attributes, function, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
     CHECK(argc == 2);
@@ -113,6 +161,14 @@ int main(int argc, char **argv)
                 interrupted(i % 2 ? SIGUSR2 : SIGUSR1);
             after();
         }
+    } else if (IS("huge")) {
+        on_thread(huge_frame, NULL, 256 << 20);
+    } else if (IS("neighbour")) {
+        on_thread(neighbour, stacks[1], sizeof(stacks[1]));
+    } else if (IS("overflow")) {
+        sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+                  NULL);
+        on_thread(overflow, NULL, 32 << 10);
     } else if (IS("assembly")) {
         for (int i = 0; i < 100; i++)
             call_on(first, stacks[1] + sizeof(stacks[1]));

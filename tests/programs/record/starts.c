@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
@@ -72,6 +73,8 @@ UNTRACED void exec_by(const char *way, char **argv, char **envp)
         execlp(argv[0], argv[0], argv[1], (char *)NULL);
     else if (!strcmp(way, "execle"))
         execle(argv[0], argv[0], argv[1], (char *)NULL, envp);
+    else if (!strcmp(way, "execveat"))
+        execveat(AT_FDCWD, argv[0], argv, envp, 0);
     else if (!strcmp(way, "fexecve"))
         fexecve(open(argv[0], O_RDONLY), argv, envp);
 }
@@ -98,6 +101,21 @@ UNTRACED void start_by(const char *way, char **argv, char **envp)
         CHECK(status == 0);
 }
 
+NOINLINE void *exec_true(void *unused)
+{
+    execlp("true", "true", (char *)NULL);
+    NO_TAIL_CALL();
+    return unused;
+}
+
+UNTRACED void library(void)
+{
+    volatile char bytes[1000];
+    bytes[0] = 1;
+    after();
+    NO_TAIL_CALL();
+}
+
 int main(int argc, char **argv)
 {
     CHECK(argc >= 2);
@@ -116,6 +134,35 @@ int main(int argc, char **argv)
     } else if (IS("main-leaves")) {
         CHECK(pthread_create(threads, NULL, outlive_main, NULL) == 0);
         pthread_exit(NULL);
+    } else if (IS("thread-execs")) {
+        for (int i = 0; i < 20; i++) {
+            if (fork() == 0) {
+                CHECK(pthread_create(threads, NULL, exec_true, NULL) == 0);
+                pause();
+            }
+            wait(NULL);
+            usleep(30 * 1000);
+        }
+    } else if (IS("vfork")) {
+        if (vfork() == 0)    // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+            exec_true(NULL); // NOLINT(clang-analyzer-unix.Vfork)
+        library();
+    } else if (IS("own-preload")) {
+        setenv("LD_PRELOAD", "libm.so.6", 1);
+        CHECK(system("exit") == 0); // NOLINT(cert-env33-c)
+    } else if (IS("child-continues")) {
+        if (fork() == 0) {
+            usleep(200 * 1000);
+            for (int i = 0; i < 1000000; i++)
+                in_child();
+            _exit(kill(getppid(), SIGCONT));
+        }
+        raise(SIGSTOP);
+    } else if (IS("signals-group")) {
+        signal(SIGUSR1, SIG_IGN);
+        for (int i = 0; i < 2000; i++)
+            kill(0, SIGUSR1);
+        usleep(100 * 1000);
     } else if (IS("failed")) {
         CHECK(execl("/nowhere", "nowhere", (char *)NULL) < 0 && errno == ENOENT);
     } else if (IS("drop-root")) {

@@ -70,6 +70,13 @@ UNTRACED void act(const char *word, long number)
         ticktrail_pause();
     } else if (!strcmp(word, "resume")) {
         ticktrail_resume();
+    } else if (!strcmp(word, "toggle")) {
+        while (number--) {
+            ticktrail_pause();
+            other();
+            ticktrail_resume();
+            leaf();
+        }
     } else if (!strcmp(word, "catch")) {
         signal((int)number, count_signal);
     } else if (!strcmp(word, "caught")) {

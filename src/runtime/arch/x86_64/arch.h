@@ -33,6 +33,12 @@ static inline void arch_prefetch_for_write(const void *address)
     __asm__("prefetchw (%0)" : : "r"(address));
 }
 
+// Reads as far down as the runtime goes while signals are blocked.
+static inline void arch_touch_stack(void)
+{
+    __asm__ volatile("cmpb $0, -768(%%rsp)" : : : "cc", "memory");
+}
+
 static inline char *arch_thread_pointer(void)
 {
     char *pointer;

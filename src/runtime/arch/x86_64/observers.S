@@ -1,5 +1,6 @@
-// Stand-ins for functions that C cannot wrap, because they are variadic or never return. Each calls
-// observe_NAME() with its first argument, and jumps to the function which that returns.
+// Stand-ins for functions that C cannot wrap, because they are variadic or do not return once.
+// Each calls observe_NAME() with its first argument and its caller's stack pointer, and jumps to the
+// function which that returns.
 
 .macro observed name
     .globl \name
@@ -11,6 +12,7 @@
     push %\register
     .cfi_adjust_cfa_offset 8
     .endr
+    lea 64(%rsp), %rsi
     call observe_\name
     mov %rax, %r11
     .irp register, rax, r9, r8, rcx, rdx, rsi, rdi
@@ -23,7 +25,7 @@
 .endm
 
     .text
-    .irp name, longjmp, _longjmp, siglongjmp, __longjmp_chk, makecontext
+    .irp name, longjmp, _longjmp, siglongjmp, __longjmp_chk, makecontext, vfork
     observed \name
     .endr
 

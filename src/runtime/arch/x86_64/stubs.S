@@ -36,6 +36,12 @@
     hook_stub __cyg_profile_func_enter, ticktrail_enter_inside_v1
     hook_stub __cyg_profile_func_exit, ticktrail_exit_inside_v1
 
+    hook_stub __ticktrail_loaded, ticktrail_loaded_v1
+    .section .init_array.00001, "aw", @init_array
+    .balign 8
+    .quad __ticktrail_loaded
+    .text
+
 // A C++ catch ends every call below it, and no exit hook says so. The linker redirects this one,
 // because a preloaded definition could not find a C++ library that was opened with RTLD_LOCAL.
     .weak ticktrail_unwind_v1, __real___cxa_begin_catch
