@@ -25,6 +25,9 @@ elseif(NOT CUPTI_INCLUDE_DIR)
   message(STATUS "Leaving out CUDA tracing: the CUDA toolkit has no cupti.h")
 else()
   ticktrail_plugin(cuda)
+  # The driver leaves our code cold at every launch, so each call between files costs cache misses.
+  target_compile_options(ticktrail-cuda PRIVATE $<$<C_COMPILER_ID:GNU>:-flto>)
+  target_link_options(ticktrail-cuda PRIVATE $<$<C_COMPILER_ID:GNU>:-flto>)
   target_include_directories(ticktrail-cuda SYSTEM PRIVATE
     ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
   get_filename_component(cuda_root ${CUDAToolkit_BIN_DIR} DIRECTORY)

@@ -4,7 +4,8 @@
 
 enum {
     // An id takes at most 5 bytes, and a step within an epoch too.
-    MAX_COLUMN_BYTES_PER_CALL = 5
+    MAX_COLUMN_BYTES_PER_CALL = 5,
+    PREFETCH_SLOTS = 64, // they are in another core's cache
 };
 
 // Where the function's return address is, for a hook that ran inside its frame.
@@ -51,6 +52,7 @@ size_t thread_take_plain_calls(struct thread *thread, const volatile struct wire
 
     const volatile struct wire_slot *at = slots;
     for (const volatile struct wire_slot *end = slots + slot_count; at < end; at++) {
+        __builtin_prefetch((const void *)(at + PREFETCH_SLOTS));
         struct wire_slot slot = { at->low, at->high };
         uint64_t ticks = epoch_ticks | wire_low_ticks(slot);
         uint64_t stack_pointer = wire_stack(slot);

@@ -3,24 +3,30 @@
 #include <errno.h>
 #include <libdeflate.h>
 #include <sys/uio.h>
+#define ZSTD_STATIC_LINKING_ONLY // for the name of one parameter
 #include <zstd.h>
+
+// Times are noise. Looking for repeats in them takes most of the time and saves almost nothing, so
+// they are only entropy coded.
+static void tune_for_column(ZSTD_CCtx *zstd, bool is_noise)
+{
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, is_noise ? ZSTD_minCLevel() : 1);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_literalCompressionMode, 1); // on, even at such a level
+}
 
 void chunk_pack(struct chunk_packer *packer, const byte_buffer *columns, size_t column_count,
                 struct chunk_header *header)
 {
-    if (!packer->zstd)
-        packer->zstd = ZSTD_createCCtx();
+    if (!packer->zstd && !(packer->zstd = ZSTD_createCCtx()))
+        out_of_memory();
     byte_buffer *payload = &packer->payload;
     payload->count = 0;
     for (size_t i = 0; i < column_count; i++) {
         size_t room = ZSTD_compressBound(columns[i].count);
         vector_reserve(payload, room);
-        size_t size = packer->zstd
-                          ? ZSTD_compressCCtx(packer->zstd, payload->items + payload->count, room,
-                                              columns[i].items, columns[i].count, 1)
-                          : 0;
-        // With this much room, only allocation can fail.
-        if (!size || ZSTD_isError(size))
+        tune_for_column(packer->zstd, i == CHUNK_TIMES_COLUMN);
+        size_t size = ZSTD_compress2(packer->zstd, payload->items + payload->count, room, columns[i].items, columns[i].count);
+        if (ZSTD_isError(size)) // with this much room, only allocation can fail
             out_of_memory();
         payload->count += size;
     }

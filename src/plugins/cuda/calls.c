@@ -14,8 +14,8 @@ enum {
 
 struct traced_call {
     const struct call_kind *kind;
-    struct call_name name;
     _Atomic plugin_name trail_name; // given at first use
+    struct call_name name;
 };
 
 static struct traced_call driver_calls[MAX_CALLBACK_ID], runtime_calls[MAX_CALLBACK_ID];
@@ -55,6 +55,8 @@ void calls_enable(void)
                          CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING);
     cupti.EnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                          CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    cupti.EnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                         CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
 }
 
 void calls_abandon(void)
@@ -79,6 +81,13 @@ static CUstream stream_of(const struct traced_call *call, const CUpti_CallbackDa
     return call->name.per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
+static CUfunction function_of(const struct traced_call *call, const CUpti_CallbackData *data)
+{
+    bool has_config = call->kind->role == CALL_LAUNCHES_BY_CONFIG;
+    return handle_at(data, has_config ? offsetof(cuLaunchKernelEx_params, f)
+                                      : offsetof(cuLaunchKernel_params, f));
+}
+
 // False if the call's work does not go to a queue that we know.
 static bool find_queue(const struct traced_call *call, const CUpti_CallbackData *data,
                        struct plugin_queue *ret)
@@ -88,12 +97,12 @@ static bool find_queue(const struct traced_call *call, const CUpti_CallbackData 
 }
 
 static bool promise(struct open_call *open, const struct traced_call *call,
-                    const CUpti_CallbackData *data, enum plugin_work_kind kind, const char *name)
+                    const CUpti_CallbackData *data, enum plugin_work_kind kind, plugin_name name)
 {
     if (!find_queue(call, data, &open->end.queue))
         return false;
     queues_note_work(&open->end.queue);
-    open->end.promised = open->promises++ ? 0 : name_of(name)->name;
+    open->end.promised = open->promises++ ? 0 : name;
     open->end.promised_kind = kind;
     return true;
 }
@@ -102,7 +111,7 @@ static bool promise_copy(struct open_call *open, const struct traced_call *call,
                          const CUpti_CallbackData *data)
 {
     size_t size = *(const size_t *)((const char *)data->functionParams + call->kind->size_at);
-    return size && promise(open, call, data, PLUGIN_COPY, call->kind->copy_name);
+    return size && promise(open, call, data, PLUGIN_COPY, name_of(call->kind->copy_name)->name);
 }
 
 // What a wait covers is settled when it begins.
@@ -136,7 +145,8 @@ static void note_success(struct open_call *open, const struct traced_call *call,
         break;
     case CALL_LAUNCHES:
     case CALL_LAUNCHES_BY_CONFIG:
-        promise(open, call, data, PLUGIN_KERNEL, data->symbolName);
+        promise(open, call, data, PLUGIN_KERNEL,
+                name_of_kernel(function_of(call, data), data->symbolName));
         break;
     case CALL_COPIES:
         promise_copy(open, call, data);

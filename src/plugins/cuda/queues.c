@@ -8,6 +8,7 @@
 enum {
     MAX_DEVICES = 1024,
     STREAM_BITS = 4,
+    KERNEL_BITS = 10,
     EVENT_BITS = 12
 };
 
@@ -44,6 +45,21 @@ static atomic_uint generation = 1;
 void queues_forget_handles(void)
 {
     generation++;
+}
+
+plugin_name name_of_kernel(CUfunction function, const char *symbol_name)
+{
+    // Each is a check of 32 bits and a name, so that one load reads both.
+    static _Atomic uint64_t recent[1 << KERNEL_BITS];
+
+    const uint64_t mix = 0x9e3779b97f4a7c15;
+    uint64_t hash = (((uintptr_t)function * mix ^ (uintptr_t)symbol_name) * mix + generation) * mix;
+    _Atomic uint64_t *slot = &recent[hash >> (64 - KERNEL_BITS)];
+    uint64_t check = hash << KERNEL_BITS >> 32 | 1;
+    uint64_t known = atomic_load_explicit(slot, memory_order_acquire);
+    if (known >> 32 != check)
+        *slot = known = check << 32 | name_of(symbol_name)->name;
+    return (plugin_name)known;
 }
 
 bool queue_of_stream(CUcontext context, CUstream stream, struct plugin_queue *ret)

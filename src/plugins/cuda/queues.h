@@ -11,7 +11,10 @@ void queues_announce_device(uint32_t device);
 bool queue_of_context(CUcontext context, struct plugin_queue *ret);
 bool queue_of_stream(CUcontext context, CUstream stream, struct plugin_queue *ret);
 
-// Call it when a stream or context is destroyed, since its handle may be used again.
+// The name that CUPTI gives for a kernel's handle, without reading the text each time.
+plugin_name name_of_kernel(CUfunction function, const char *symbol_name);
+
+// Call it when a stream, context or module is destroyed, since its handles may be used again.
 void queues_forget_handles(void);
 
 // Notes where work went, or NULL if it may be on any queues.

@@ -73,6 +73,8 @@
     cmp %fs:THREAD_LIMIT(%rcx), %rdx
     ja .Lslow_\name
     add %fs:THREAD_BLOCK(%rcx), %rdi
+    // The recorder's cache holds the ring, and a store that waits for it holds up every later one.
+    prefetchw 1024(%rdi)
 
     // Each store overwrites the unused top of the one before.
     lea 8 * (1 - \inside) + \kind(%rsp), %rcx
