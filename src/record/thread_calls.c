@@ -73,7 +73,7 @@ size_t thread_take_plain_calls(struct thread *thread, const volatile struct wire
             if (is_inside) {
                 if ((kind != WIRE_ENTER_INSIDE && kind != WIRE_EXIT_INSIDE) || at + 1 == end)
                     break;
-                struct wire_slot second = { at[1].low, 0 };
+                struct wire_slot second = { at[1].low, at[1].high };
                 if (was_jumped_to(second))
                     break;
                 stack_pointer = frame_of(site, slot, second);

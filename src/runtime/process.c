@@ -91,6 +91,7 @@ static void claim_ring(void)
     session_publish_ring(index);
     thread_watch_for_end();
     uint64_t parent_generation = last_generation;
+    this_process.key = ring->serial << 32;
     this_process.generation = last_generation = ring->serial;
     describe_process(parent_generation);
 }

@@ -6,6 +6,7 @@
 // The kernel clears this page in the child of any kind of fork.
 struct process {
     _Alignas(WIRE_PAGE_BYTES) _Atomic uint64_t generation; // the ring's serial, or 0 without one
+    uint64_t key;                                          // the generation, in the high half
     _Atomic bool locked, attaching, has_threads;
     uint32_t pid, first_tid;
     struct writer writer;

@@ -19,13 +19,14 @@ enum {
 };
 
 _Static_assert(offsetof(struct thread, rseq_distance) == THREAD_RSEQ_DISTANCE &&
-                   offsetof(struct thread, fast_ring) == THREAD_FAST_RING &&
+                   offsetof(struct thread, fast_key) == THREAD_FAST_KEY &&
                    offsetof(struct thread, generation) == THREAD_GENERATION &&
-                   offsetof(struct thread, writer.epoch) == THREAD_EPOCH &&
-                   offsetof(struct thread, writer.limit) == THREAD_LIMIT &&
+                   offsetof(struct thread, writer.ring) == THREAD_RING &&
+                   offsetof(struct thread, writer.block_start) == THREAD_BLOCK_START &&
                    offsetof(struct thread, writer.block) == THREAD_BLOCK &&
                    offsetof(struct process, generation) == PROCESS_GENERATION &&
-                   offsetof(struct wire_ring, head) == 0 && WIRE_BLOCK_BYTES == UINT16_MAX + 1,
+                   offsetof(struct process, key) == PROCESS_KEY &&
+                   offsetof(struct wire_ring, head) == 0 && WIRE_BLOCK_BYTES == WIRE_BLOCK_SIZE,
                "the hooks depend on these");
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's
@@ -34,7 +35,9 @@ extern __attribute__((weak)) EXPORT const unsigned __rseq_size;
 extern EXPORT void *__libc_stack_end;
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
-__thread struct thread this_thread;
+#define NO_FAST_PATH UINT64_MAX
+
+__thread struct thread this_thread = { .fast_key = NO_FAST_PATH };
 
 static pthread_key_t end_key;
 static bool has_end_key;
@@ -110,7 +113,6 @@ static void find_rseq(struct thread *thread)
 
 static bool attach(struct thread *thread)
 {
-    thread->fast_ring = NULL;
     thread->writer.limit = 0;
     uint32_t index;
     // The child of a vfork() borrows this thread's TLS, so a ring of its own would die under us.
@@ -129,8 +131,6 @@ static bool attach(struct thread *thread)
     find_rseq(thread);
     thread->has_gap = false;
     thread->generation = this_process.generation;
-    if (thread->rseq_distance && session_layout.uses_tsc)
-        thread->fast_ring = ring;
     session_publish_ring(index);
     thread_watch_for_end();
     // So that the recorder opens a short program's libraries before they can be deleted.
@@ -198,6 +198,7 @@ static enum outcome emit_carefully(struct thread *thread, struct wire_slot *slot
                                    size_t slot_count, uint64_t waiting_since_ticks)
 {
     struct writer *writer = &thread->writer;
+    thread->fast_key = NO_FAST_PATH;
     if ((!thread_has_ring() || writer_has_lost_ring(writer)) && !attach(thread))
         return NO_RING;
     if (!writer_reserve(writer, slot_count)) {
@@ -210,6 +211,8 @@ static enum outcome emit_carefully(struct thread *thread, struct wire_slot *slot
     if (waiting_since_ticks)
         put_value(writer, WIRE_STALL, clock_ticks() - waiting_since_ticks);
     writer_put(writer, slots, slot_count);
+    if (thread->rseq_distance && session_layout.uses_tsc)
+        thread->fast_key = this_process.key | writer->epoch;
     return WRITTEN;
 }
 

@@ -8,8 +8,10 @@ struct thread {
     // distance of 0 makes them write here instead.
     uint64_t no_rseq;
     intptr_t rseq_distance;
-    struct wire_ring *fast_ring; // NULL unless the hooks' fast path may be used
-    uint64_t generation;         // of the process that the ring was claimed in
+    // The process's key with the writer's epoch, or NO_FAST_PATH. One comparison so shows a hook a
+    // fork, a new epoch, a full ring and a thread that has none.
+    uint64_t fast_key;
+    uint64_t generation; // of the process that the ring was claimed in
     struct writer writer;
 
     uint64_t fork_id; // during fork(), and in its child

@@ -17,13 +17,19 @@ void writer_init(struct writer *writer, struct wire_ring *ring)
     writer->epoch = (uint32_t)(ring->start_ticks >> 32);
     writer->block = wire_block(ring, 0);
     writer->block_order[0] = 0;
-    writer->limit = writer->block_end = WIRE_BLOCK_BYTES;
+    writer->block_start = 0;
+    writer->limit = WIRE_BLOCK_BYTES;
+}
+
+static uint64_t block_end(const struct writer *writer)
+{
+    return writer->block_start + WIRE_BLOCK_BYTES;
 }
 
 // Counts the one being filled.
 static uint64_t unread_blocks(const struct writer *writer)
 {
-    return writer->block_end / WIRE_BLOCK_BYTES - writer->ring->tail / WIRE_BLOCK_BYTES;
+    return block_end(writer) / WIRE_BLOCK_BYTES - writer->ring->tail / WIRE_BLOCK_BYTES;
 }
 
 bool writer_is_full(const struct writer *writer)
@@ -44,32 +50,32 @@ static bool take_next_block(struct writer *writer)
     uint64_t taken = 0;
     for (uint64_t i = 1; i <= unread; i++)
         taken |=
-            1ULL << writer->block_order[wire_order_index(writer->block_end - i * WIRE_BLOCK_BYTES)];
+            1ULL << writer->block_order[wire_order_index(block_end(writer) - i * WIRE_BLOCK_BYTES)];
     uint8_t block = (uint8_t)__builtin_ctzll(~taken);
 
     uint64_t head = ring->head;
-    if (head < writer->block_end)
+    if (head < block_end(writer))
         *(struct wire_slot *)(writer->block + head % WIRE_BLOCK_BYTES) =
             wire_record_of(WIRE_PAD, 0, 0);
-    uint32_t index = wire_order_index(writer->block_end);
+    uint32_t index = wire_order_index(block_end(writer));
     ring->block_order[index] = writer->block_order[index] = block;
-    atomic_store_explicit(&ring->head, writer->block_end, memory_order_release);
+    atomic_store_explicit(&ring->head, block_end(writer), memory_order_release);
     writer->block = wire_block(ring, block);
-    writer->block_end += WIRE_BLOCK_BYTES;
+    writer->block_start += WIRE_BLOCK_BYTES;
     return true;
 }
 
 bool writer_reserve(struct writer *writer, size_t slot_count)
 {
-    uint64_t room = writer->block_end - writer->ring->head;
+    uint64_t room = block_end(writer) - writer->ring->head;
     if (room > WIRE_BLOCK_BYTES || room % WIRE_SLOT_BYTES) { // the program has overwritten it
-        writer->ring->head = writer->block_end;
+        writer->ring->head = block_end(writer);
         room = 0;
     }
     bool fits = writer->limit && room >= (slot_count + SPARE_SLOTS) * WIRE_SLOT_BYTES;
     // While the ring is full no event may take the fast path, however small, or it would pass the
     // one that is waiting or was dropped.
-    writer->limit = fits || take_next_block(writer) ? writer->block_end : 0;
+    writer->limit = fits || take_next_block(writer) ? block_end(writer) : 0;
     return writer->limit != 0;
 }
 

@@ -4,12 +4,12 @@
 #include "runtime/session.h"
 
 struct writer {
-    uint32_t epoch; // the high half of the last event's time
-    uint64_t limit; // events may end at or before this position
-    uint8_t *block;
     struct wire_ring *ring;
+    uint64_t block_start; // the position of `block`
+    uint8_t *block;
+    uint64_t limit; // events may end at or before this position
+    uint32_t epoch; // the high half of the last event's time
     uint64_t serial;
-    uint64_t block_end;
     uint8_t block_order[WIRE_MAX_BLOCKS];
 };
 

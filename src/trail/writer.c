@@ -25,7 +25,8 @@ void chunk_pack(struct chunk_packer *packer, const byte_buffer *columns, size_t 
         size_t room = ZSTD_compressBound(columns[i].count);
         vector_reserve(payload, room);
         tune_for_column(packer->zstd, i == CHUNK_TIMES_COLUMN);
-        size_t size = ZSTD_compress2(packer->zstd, payload->items + payload->count, room, columns[i].items, columns[i].count);
+        size_t size = ZSTD_compress2(packer->zstd, payload->items + payload->count, room,
+                                     columns[i].items, columns[i].count);
         if (ZSTD_isError(size)) // with this much room, only allocation can fail
             out_of_memory();
         payload->count += size;

@@ -21,7 +21,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-// Bits 0-47 are `stack` with the kind, 48-95 `address`, and 96-127 the low half of the time. A
+// Bits 0-31 are the low half of the time, 32-79 `stack` with the kind, and 80-127 `address`. A
 // record has its type and size in place of `stack`, and a value in place of `address`.
 struct wire_slot {
     uint64_t low, high;
@@ -91,8 +91,8 @@ enum wire_arg_type {
 
 static inline struct wire_slot wire_slot_of(unsigned kind, uint64_t stack, uint64_t address)
 {
-    return (struct wire_slot){ .low = (stack & (WIRE_48_BITS - 7)) | kind | address << 48,
-                               .high = (uint32_t)(address >> 16) };
+    return (struct wire_slot){ .low = ((stack & ~7ULL) | kind) << 32,
+                               .high = (uint16_t)(stack >> 32) | address << 16 };
 }
 
 static inline struct wire_slot wire_record_of(enum wire_record_type type, uint32_t payload_bytes,
@@ -103,38 +103,38 @@ static inline struct wire_slot wire_record_of(enum wire_record_type type, uint32
 
 static inline void wire_stamp(struct wire_slot *slot, uint64_t ticks)
 {
-    slot->high = (uint32_t)slot->high | ticks << 32;
+    slot->low = slot->low >> 32 << 32 | (uint32_t)ticks;
 }
 
 static inline unsigned wire_kind(struct wire_slot slot)
 {
-    return slot.low & 7;
+    return slot.low >> 32 & 7;
 }
 
 static inline uint64_t wire_stack(struct wire_slot slot)
 {
-    return slot.low & (WIRE_48_BITS - 7);
+    return (slot.low >> 32 & ~7ULL) | (uint64_t)(uint16_t)slot.high << 32;
 }
 
 // Also a record's value.
 static inline uint64_t wire_address(struct wire_slot slot)
 {
-    return slot.low >> 48 | (uint64_t)(uint32_t)slot.high << 16;
+    return slot.high >> 16;
 }
 
 static inline uint32_t wire_low_ticks(struct wire_slot slot)
 {
-    return (uint32_t)(slot.high >> 32);
+    return (uint32_t)slot.low;
 }
 
 static inline enum wire_record_type wire_type(struct wire_slot slot)
 {
-    return (enum wire_record_type)(uint8_t)(slot.low >> 8);
+    return (enum wire_record_type)(uint8_t)(slot.low >> 40);
 }
 
 static inline uint32_t wire_payload_bytes(struct wire_slot slot)
 {
-    return (uint32_t)(slot.low >> 16);
+    return (uint32_t)(slot.low >> 48);
 }
 
 static inline uint32_t wire_record_slots(uint32_t payload_bytes)

@@ -33,16 +33,12 @@
     mov %rax, -8(%rsp)
     mov %rcx, -16(%rsp)
     mov %rdx, -24(%rsp)
-    mov %rsi, -32(%rsp)
-    mov %rdi, -40(%rsp)
 .endm
 
 .macro restore_scratch
     mov -8(%rsp), %rax
     mov -16(%rsp), %rcx
     mov -24(%rsp), %rdx
-    mov -32(%rsp), %rsi
-    mov -40(%rsp), %rdi
 .endm
 
 .macro hook name, kind, inside, counts
@@ -58,43 +54,39 @@
     save_scratch
 .Lretry_\name:
     begin_restartable .Lstart_\name, .Lend_\name, .Labort_\name, %rcx, %rdx, %rax
-    mov this_process + PROCESS_GENERATION(%rip), %rax
-    cmp %rax, %fs:THREAD_GENERATION(%rcx)
-    jne .Lslow_\name
-    mov %fs:THREAD_FAST_RING(%rcx), %rsi
-    test %rsi, %rsi
-    jz .Lslow_\name
     rdtsc
-    cmp %edx, %fs:THREAD_EPOCH(%rcx)
+    or this_process + PROCESS_KEY(%rip), %rdx
+    cmp %rdx, %fs:THREAD_FAST_KEY(%rcx)
     jne .Lslow_\name
-    mov (%rsi), %rdx
-    movzwl %dx, %edi // the position within the block
-    add $WIRE_SLOT_BYTES * (1 + \inside), %rdx
-    cmp %fs:THREAD_LIMIT(%rcx), %rdx
+    mov %fs:THREAD_RING(%rcx), %rdx
+    mov (%rdx), %rdx
+    sub %fs:THREAD_BLOCK_START(%rcx), %rdx
+    // One slot stays free, for the two bytes that the last store spills.
+    cmp $WIRE_BLOCK_SIZE - WIRE_SLOT_BYTES * (2 + \inside), %rdx
     ja .Lslow_\name
-    add %fs:THREAD_BLOCK(%rcx), %rdi
+    add %fs:THREAD_BLOCK(%rcx), %rdx
     // The recorder's cache holds the ring, and a store that waits for it holds up every later one.
-    prefetchw 1024(%rdi)
+    prefetchw 1024(%rdx)
 
     // Each store overwrites the unused top of the one before.
-    lea 8 * (1 - \inside) + \kind(%rsp), %rcx
-    mov %rcx, (%rdi)
-    mov (%rsp), %rcx
-    mov %rcx, 6(%rdi)
-    mov %eax, 12(%rdi)
+    mov %eax, (%rdx)
+    lea 8 * (1 - \inside) + \kind(%rsp), %rax
+    mov %rax, 4(%rdx)
+    mov (%rsp), %rax
+    mov %rax, 10(%rdx)
     .if \inside
-    xor %eax, %eax
-    cmp -32(%rsp), %rcx // the hook returns to the function's caller: it was jumped to
-    sete %al
-    mov %rbp, %rcx
-    and $-8, %rcx
-    or %rax, %rcx
-    mov %rcx, 16(%rdi)
-    mov -40(%rsp), %rcx
-    mov %rcx, 22(%rdi)
+    mov %rbp, %rax
+    and $-8, %rax
+    cmp (%rsp), %rsi // the hook returns to the function's caller if it was jumped to
+    jne 1f
+    inc %rax
+1:
+    mov %rax, 20(%rdx)
+    mov %rdi, 26(%rdx)
     .endif
     // Publish last: the recorder may read this slot even after we are killed.
-    mov %rdx, (%rsi)
+    mov %fs:THREAD_RING(%rcx), %rax
+    addq $WIRE_SLOT_BYTES * (1 + \inside), (%rax)
 .Lend_\name:
     restore_scratch
     ret

@@ -2,13 +2,16 @@
 #pragma once
 
 #define THREAD_RSEQ_DISTANCE 8
-#define THREAD_FAST_RING 16
+#define THREAD_FAST_KEY 16
 #define THREAD_GENERATION 24
-#define THREAD_EPOCH 32
-#define THREAD_LIMIT 40
+#define THREAD_RING 32
+#define THREAD_BLOCK_START 40
 #define THREAD_BLOCK 48
 
 #define PROCESS_GENERATION 0
+#define PROCESS_KEY 8
+
+#define WIRE_BLOCK_SIZE 65536
 
 // The one that glibc registers.
 #define RSEQ_SIGNATURE 0x53053053
