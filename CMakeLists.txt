@@ -41,9 +41,10 @@ function(ticktrail_layer name)
   target_link_libraries(tt_${name} PUBLIC ${ARGN})
 endfunction()
 
-ticktrail_layer(base PkgConfig::libutf8proc)
+# libiberty is the demangler of symbols. It must be linked after base, whose xcalloc() it also has.
+ticktrail_layer(base PkgConfig::libutf8proc iberty)
 ticktrail_layer(trail tt_base PkgConfig::libzstd PkgConfig::libdeflate)
-ticktrail_layer(symbols tt_base PkgConfig::libdw supc++)
+ticktrail_layer(symbols tt_base PkgConfig::libdw)
 ticktrail_layer(stacks tt_base)
 ticktrail_layer(record tt_trail tt_symbols tt_stacks Threads::Threads)
 ticktrail_layer(timeline tt_trail)

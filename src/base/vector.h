@@ -16,7 +16,7 @@
 
 // Makes room for `more` items beyond the count.
 #define vector_reserve(vector, more)                                                               \
-    ((vector)->capacity - (vector)->count < (more)                                                 \
+    (!(vector)->items || (vector)->capacity - (vector)->count < (more)                             \
          ? (void)((vector)->items = vector_grow((vector)->items, vector_item_size(vector),         \
                                                 (vector)->count + (more), &(vector)->capacity))    \
          : (void)0)

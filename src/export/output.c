@@ -1,6 +1,7 @@
 #include "export/output.h"
 
 #include "base/memory.h"
+#include "base/new_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,9 +13,7 @@
 
 struct file {
     struct file *earlier;
-    char *path;      // as the user knows it
-    char *target;    // behind any symbolic link
-    char *temporary; // NULL if it is written directly
+    struct new_file new;
 };
 
 static const int fatal_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ };
@@ -22,7 +21,6 @@ static const int fatal_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ }
 struct output {
     const char *path;
     const struct timeline_catalog *catalog;
-    int fd; // of the latest file, or -1
     int errno_value;
     struct output_totals totals;
     struct sigaction old_actions[COUNT_OF(fatal_signals)];
@@ -31,23 +29,18 @@ struct output {
 // A list, so that the signal handler never sees it half changed.
 static struct file *_Atomic latest;
 
-static void remove_temporaries(void)
-{
-    for (const struct file *file = latest; file; file = file->earlier)
-        if (file->temporary)
-            unlink(file->temporary);
-}
-
 static void die_cleanly(int signal_number)
 {
-    remove_temporaries();
+    for (const struct file *file = latest; file; file = file->earlier)
+        if (file->new.temporary)
+            unlink(file->new.temporary);
     raise(signal_number);
 }
 
 struct output *output_create(const char *path, const struct timeline_catalog *catalog)
 {
     struct output *output = xcalloc(1, sizeof(*output));
-    *output = (struct output){ .path = path, .catalog = catalog, .fd = -1 };
+    *output = (struct output){ .path = path, .catalog = catalog };
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
         // Without SIGXFSZ, write() reports the file size limit as it does a full disk.
         struct sigaction action = {
@@ -63,19 +56,14 @@ struct output *output_create(const char *path, const struct timeline_catalog *ca
 
 void output_destroy(struct output *output)
 {
-    if (output->fd >= 0)
-        close(output->fd);
-    remove_temporaries();
-    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-        sigaction(fatal_signals[i], &output->old_actions[i], NULL);
     while (latest) {
         struct file *file = latest;
         latest = file->earlier;
-        free(file->path);
-        free(file->target);
-        free(file->temporary);
+        new_file_close(&file->new);
         free(file);
     }
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        sigaction(fatal_signals[i], &output->old_actions[i], NULL);
     free(output);
 }
 
@@ -87,10 +75,13 @@ static struct error *cannot_write(const char *path, int errno_value)
 
 static struct error *end_file(struct output *output)
 {
-    if (output->fd >= 0 && close(output->fd) != 0 && !output->errno_value)
+    if (!latest)
+        return NULL;
+    struct new_file *file = &latest->new;
+    if (file->fd >= 0 && close(file->fd) != 0 && !output->errno_value)
         output->errno_value = errno;
-    output->fd = -1;
-    return output->errno_value ? cannot_write(latest->path, output->errno_value) : NULL;
+    file->fd = -1;
+    return output->errno_value ? cannot_write(file->path, output->errno_value) : NULL;
 }
 
 static bool is_source(const struct timeline_catalog *catalog, const struct stat *file)
@@ -103,23 +94,6 @@ static bool is_source(const struct timeline_catalog *catalog, const struct stat 
     return false;
 }
 
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-static int open_temporary(struct file *file, bool exists)
-{
-    file->target = exists ? realpath(file->path, NULL) : xstrdup(file->path);
-    // rename() would replace a file that the user has protected.
-    if (!file->target || (exists && access(file->target, W_OK) != 0))
-        return -1;
-    file->temporary = xasprintf("%.*s.ticktrail-XXXXXX",
-                                (int)(base_name(file->target) - file->target), file->target);
-    return mkostemp(file->temporary, O_CLOEXEC);
-}
-
 static struct error *start_file(struct output *output, const char *path)
 {
     struct error *error = end_file(output);
@@ -128,8 +102,6 @@ static struct error *start_file(struct output *output, const char *path)
     bool is_stdout = !strcmp(path, "-");
     struct stat status;
     bool exists = (is_stdout ? fstat(STDOUT_FILENO, &status) : stat(path, &status)) == 0;
-    if (!exists && (errno != ENOENT || !*path))
-        return cannot_write(path, errno);
     if (exists && is_source(output->catalog, &status))
         return error_create("%s is a trail that this export reads. Choose another name with -o",
                             is_stdout ? "standard output" : path);
@@ -137,19 +109,18 @@ static struct error *start_file(struct output *output, const char *path)
         return error_create("standard output is a terminal. Redirect it, or name a file with -o");
 
     struct file *file = xcalloc(1, sizeof(*file));
-    *file = (struct file){ .earlier = latest, .path = xstrdup(path) };
+    file->earlier = latest;
     if (is_stdout)
-        output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    else if (exists && !S_ISREG(status.st_mode))
-        output->fd = open(path, O_WRONLY | O_CLOEXEC);
+        file->new =
+            (struct new_file){ fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), .path = xstrdup(path) };
     else
-        output->fd = open_temporary(file, exists);
+        error = new_file_open(&file->new, path);
     latest = file;
-    if (output->fd < 0)
-        return cannot_write(path, errno);
+    if (file->new.fd < 0)
+        return error ? error : cannot_write(path, errno);
     if (!output->totals.file_count++)
-        output->totals.first_path = file->path;
-    output->totals.last_path = file->path;
+        output->totals.first_path = file->new.path;
+    output->totals.last_path = file->new.path;
     return NULL;
 }
 
@@ -163,8 +134,8 @@ struct error *output_start_part(struct output *output, size_t number, size_t par
     const char *path = output->path;
     if (!strcmp(path, "-"))
         return error_create("parts cannot go to standard output. Name a file with -o");
-    const char *extension = strrchr(base_name(path), '.');
-    if (!extension || extension == base_name(path))
+    const char *extension = strrchr(basename(path), '.');
+    if (!extension || extension == basename(path))
         extension = path + strlen(path);
     int digits = snprintf(NULL, 0, "%03zu", part_count);
     autofree char *part =
@@ -176,7 +147,7 @@ void output_write(struct output *output, const void *bytes, size_t size)
 {
     output->totals.size_bytes += size;
     for (size_t done = 0; done < size && !output->errno_value;) {
-        ssize_t written = write(output->fd, (const char *)bytes + done, size - done);
+        ssize_t written = write(latest->new.fd, (const char *)bytes + done, size - done);
         if (written >= 0)
             done += (size_t)written;
         else if (errno != EINTR)
@@ -187,9 +158,8 @@ void output_write(struct output *output, const void *bytes, size_t size)
 struct error *output_commit(struct output *output)
 {
     struct error *error = end_file(output);
-    for (const struct file *file = latest; file && !error; file = file->earlier)
-        if (file->temporary && rename(file->temporary, file->target) != 0)
-            error = cannot_write(file->path, errno);
+    for (struct file *file = latest; file && !error; file = file->earlier)
+        error = new_file_keep(&file->new);
     return error;
 }
 

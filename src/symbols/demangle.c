@@ -3,8 +3,14 @@
 
 #include <string.h>
 
-// From the C++ ABI, whose header is not C.
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *size, int *status);
+#define HAVE_DECL_BASENAME 1 // or it declares its own
+#include <libiberty/demangle.h>
+
+enum {
+    // The demangler's own limit is 1 KB, which CUTLASS's kernels exceed. Its stack grows with the
+    // name.
+    MAX_MANGLED_BYTES = 16 << 10
+};
 
 // What compilers append to a function's name, each with or without a number. Any other suffix
 // stays as it is: it marks code of its own, such as an OpenMP region.
@@ -62,9 +68,9 @@ char *symbol_demangle(const char *linker_name)
         size = start;
     }
 
-    // Without the prefix, a C function named f would be read as the type float.
     autofree char *plain = xstrndup(linker_name, size);
-    autofree char *demangled =
-        !strncmp(plain, "_Z", 2) ? __cxa_demangle(plain, NULL, NULL, NULL) : NULL;
+    autofree char *demangled = size <= MAX_MANGLED_BYTES
+                                   ? cplus_demangle_v3(plain, DMGL_PARAMS | DMGL_NO_RECURSE_LIMIT)
+                                   : NULL;
     return xasprintf("%s%s", demangled ? demangled : plain, kept_start);
 }

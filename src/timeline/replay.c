@@ -234,17 +234,18 @@ static void note_gap(struct replay *replay, uint64_t time_ns, uint64_t lost)
         replay->visitor.gap(replay->visitor.context, replay->thread->index, time_ns, lost);
 }
 
-static void play_on_stack(struct replay *replay, enum thread_operation operation,
-                          struct cursor *details, uint64_t time_ns)
+static void play_on_stack(struct replay *replay, uint64_t operation, struct cursor *details,
+                          uint64_t time_ns)
 {
     const struct source *source = replay->pass->source;
     struct stack *stack = replay->current;
     struct arg storage[MAX_ARGS];
     struct timeline_details extra = { 0 };
-    if (!stack) {
-        replay->is_malformed = true;
-    } else if (operation == OP_UNWOUND) {
-        leave(replay, stack, FRAME_UNWOUND, time_ns, NULL);
+    if (operation >= OP_ENTER) {
+        enter(replay, stack, source_name(source, operation - OP_ENTER, stack->kind_bits), 0,
+              time_ns, NULL);
+    } else if (operation == OP_EXIT || operation == OP_UNWOUND) {
+        leave(replay, stack, operation == OP_EXIT ? 0 : FRAME_UNWOUND, time_ns, NULL);
     } else if (operation == OP_ENTER_DETAILED) {
         uint32_t name = source_name(source, get_varint(details), stack->kind_bits);
         if (get_varint(details))
@@ -299,24 +300,20 @@ static void play(struct replay *replay, uint64_t operation, struct cursor *detai
     }
     if (!advance(replay, time_ns))
         return;
-    struct stack *stack = replay->current;
-    if (operation >= OP_ENTER && stack)
-        enter(replay, stack,
-              source_name(replay->pass->source, operation - OP_ENTER, stack->kind_bits), 0, time_ns,
-              NULL);
-    else if (operation == OP_EXIT && stack)
-        leave(replay, stack, 0, time_ns, NULL);
-    else if (operation == OP_SWITCH)
+    if (operation == OP_SWITCH) {
         replay->current = get_stack(replay, details);
-    else if (operation == OP_MARK || operation == OP_COUNTER)
+    } else if (operation == OP_MARK || operation == OP_COUNTER) {
         play_instant(replay, operation == OP_MARK, details, time_ns);
-    else if (operation == OP_PAUSE) {
+    } else if (operation == OP_PAUSE) {
         leave_all(replay, FRAME_CLIPPED, time_ns);
         replay->knows_stacks = false;
-    } else if (operation == OP_END)
+    } else if (operation == OP_END) {
         finish(replay, FRAME_UNFINISHED | (get_varint(details) ? FRAME_AT_END : 0), time_ns);
-    else
-        play_on_stack(replay, operation < OP_ENTER ? operation : OP_ENTER, details, time_ns);
+    } else if (replay->current) {
+        play_on_stack(replay, operation, details, time_ns);
+    } else {
+        replay->is_malformed = true;
+    }
 }
 
 // Returns its size, or 0 if it is longer than two bytes.

@@ -56,7 +56,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
         error_destroy(trail_reader_open(input.path, &reader));
     if (!reader)
         return LLVMFuzzerMutate(data, size, max_size);
-    int chunk_count = 0;
+    int chunk_count = 1;
     for (struct chunk chunk = { 0 }; trail_reader_next(reader, &chunk);)
         chunk_count++;
 

@@ -231,8 +231,8 @@ static void test_windows(void **state)
             assert_true(from_ns <= seen->start_ns && seen->start_ns < to_ns);
             if (seen->start_ns == seen->end_ns)
                 continue;
-            assert_true(matched < expected.events.count);
-            assert_int_equal(compare_events(seen, &expected.events.items[matched++]), 0);
+            assert_true(matched < expected.events.count &&
+                        compare_events(seen, &expected.events.items[matched++]) == 0);
         }
         assert_int_equal(matched, expected.events.count);
         vector_deinit(&window.events);

@@ -85,6 +85,20 @@ static void names_lose_only_the_suffixes_of_whole_clones(void **state)
     }
 }
 
+static void a_long_name_is_demangled(void **state)
+{
+    (void)state;
+    autofree char *mangled = xasprintf("_Z15995%15995si", "");
+    memset(mangled + 7, 'f', 15995);
+    autofree char *name = symbol_demangle(mangled);
+    assert_string_equal(name + 15994, "f(int)");
+    // As deep as a name of that length can be.
+    memcpy(mangled, "_Z1f", 4); // NOLINT(bugprone-not-null-terminated-result)
+    memset(mangled + 4, 'P', 15998);
+    autofree char *deep = symbol_demangle(mangled);
+    assert_true(strlen(deep) >= 16000);
+}
+
 static void a_huge_name_is_kept_whole(void **state)
 {
     (void)state;
@@ -301,6 +315,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_lose_only_the_suffixes_of_whole_clones),
+        cmocka_unit_test(a_long_name_is_demangled),
         cmocka_unit_test(a_huge_name_is_kept_whole),
         cmocka_unit_test(only_a_covering_symbol_names_an_address),
         cmocka_unit_test(frame_rules_come_from_either_table),
