@@ -8,7 +8,6 @@
 enum {
     TRAIL_VERSION = 1,
     CHUNK_MAX_COLUMNS = 3,
-    CHUNK_TIMES_COLUMN = 1,
     CHUNK_MAX_BYTES = 64 << 20, // of a payload, whether packed or not
     TRAIL_MAX_DEPTH = 2 << 20,  // open frames on one stack
 };

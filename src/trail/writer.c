@@ -1,13 +1,15 @@
 #include "trail/writer.h"
 
+#include "trail/thread_chunk.h"
+
 #include <errno.h>
 #include <libdeflate.h>
 #include <sys/uio.h>
 #define ZSTD_STATIC_LINKING_ONLY // for the name of one parameter
 #include <zstd.h>
 
-// Times are noise. Looking for repeats in them takes most of the time and saves almost nothing, so
-// they are only entropy coded.
+// The times of calls are noise. Looking for repeats in them takes most of the time and saves almost
+// nothing, so they are only entropy coded.
 static void tune_for_column(ZSTD_CCtx *zstd, bool is_noise)
 {
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, is_noise ? ZSTD_minCLevel() : 1);
@@ -24,7 +26,7 @@ void chunk_pack(struct chunk_packer *packer, const byte_buffer *columns, size_t 
     for (size_t i = 0; i < column_count; i++) {
         size_t room = ZSTD_compressBound(columns[i].count);
         vector_reserve(payload, room);
-        tune_for_column(packer->zstd, i == CHUNK_TIMES_COLUMN);
+        tune_for_column(packer->zstd, header->kind == CHUNK_THREAD && i == COLUMN_TIMES);
         size_t size = ZSTD_compress2(packer->zstd, payload->items + payload->count, room,
                                      columns[i].items, columns[i].count);
         if (ZSTD_isError(size)) // with this much room, only allocation can fail
