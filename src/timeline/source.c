@@ -233,10 +233,11 @@ static void convert_times(struct loader *loader, uint64_t end_ticks)
     uint64_t run_start_ns = clock_map_convert(&source->clock, loader->start_ticks);
     uint64_t from_ticks = loader->keep_from_ticks > loader->start_ticks ? loader->keep_from_ticks
                                                                         : loader->start_ticks;
-    source->is_excerpt = from_ticks > loader->start_ticks;
     summary->start_ns = clock_map_convert(&source->clock, from_ticks);
-    summary->start_unix_ns =
-        (int64_t)((summary->start_unix_ns + (summary->start_ns - run_start_ns)) & INT64_MAX);
+    summary->skipped_ns = summary->start_ns - run_start_ns;
+    summary->start_unix_ns = (int64_t)((summary->start_unix_ns + summary->skipped_ns) & INT64_MAX);
+    summary->whole_until_ns = clock_map_convert(
+        &source->clock, loader->flushed_ticks > from_ticks ? loader->flushed_ticks : from_ticks);
     summary->end_ns =
         clock_map_convert(&source->clock, end_ticks > from_ticks ? end_ticks : from_ticks);
 

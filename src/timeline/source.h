@@ -52,7 +52,6 @@ struct source {
 
     uint64_t lost[LOSS_CAUSE_COUNT];
     uint64_t pending_offset; // of the CHUNK_PENDING that counts, or 0
-    bool is_excerpt;         // it starts later than the run did
     struct map damaged_offsets;
 };
 

@@ -172,7 +172,7 @@ static struct error *read_source(struct timeline *timeline, struct source *sourc
 
     // Raw times can lie before the run, which a pass over the whole trail must still show.
     struct pass work_pass = pass;
-    if (selection->times == TIMES_RAW && !selection->from_ns && !source->is_excerpt)
+    if (selection->times == TIMES_RAW && !selection->from_ns && !source->summary->skipped_ns)
         work_pass.from_ns = 0;
     struct work_replay work = { &work_pass, &timeline->shown, selection->times, NULL };
     bool wants_work = visitor->work || visitor->span || selection->times == TIMES_STRICT;

@@ -36,6 +36,8 @@ struct timeline_source {
     uint32_t format_version;
     int64_t start_unix_ns;
     uint64_t start_ns, end_ns;
+    uint64_t skipped_ns;     // of the run before start_ns, through --delay or --keep-last
+    uint64_t whole_until_ns; // a cut trail has every thread's events up to here, and some after
     bool uses_tsc;
     enum trail_ending ending;
     int wait_status;         // of the command, or -1 if the trail ends before it did

@@ -90,7 +90,7 @@ struct error *work_replay_chunk(struct work_replay *replay, const struct chunk *
         // A flight recorder's chunk can hold work from before its window, whose thread it has
         // dropped.
         bool is_span = stored.flags & WORK_IS_SPAN;
-        if (source->is_excerpt &&
+        if (source->summary->skipped_ns &&
             clock_map_convert(&source->clock, is_span ? stored.end_ticks : stored.latest_ticks) <=
                 source->summary->start_ns)
             continue;
