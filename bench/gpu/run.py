@@ -4,6 +4,7 @@ import argparse
 import glob
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,8 @@ HERE = Path(__file__).resolve().parent
 TICKTRAIL = HERE.parents[1] / os.environ.get("TICKTRAIL_BUILD", "build") / "bin" / "ticktrail"
 LAUNCHES = 350001
 Tools = dict[str, list[str]]
+# By method, then by tool. The methods disagree when the machine's speed drifts.
+Added = dict[str, dict[str, float]]
 
 
 def find_nsys() -> str:
@@ -39,8 +42,8 @@ def build(folder: Path) -> Tools:
     }
 
 
-def measure(tools: Tools, command: list[str], unit: str, rounds: int) -> dict[str, float]:
-    """What each tool adds to the time that the command prints: the best of interleaved rounds."""
+def measure(tools: Tools, command: list[str], unit: str, rounds: int) -> Added:
+    """What each tool adds to the time that the command prints, in interleaved rounds."""
     times: dict[str, list[float]] = {tool: [] for tool in tools}
     for _ in range(rounds):
         for tool, words in tools.items():
@@ -51,15 +54,26 @@ def measure(tools: Tools, command: list[str], unit: str, rounds: int) -> dict[st
                 sys.exit(f"{tool} failed:\n{result.stdout}{result.stderr}")
             times[tool].append(float(lines[0].split()[0]))
             print(f"{tool}: {lines[0]}", file=sys.stderr, flush=True)
-    added = {tool: min(times[tool]) - min(times["untraced"]) for tool in tools}
-    print(f"\n{Path(command[-1]).name}, {unit}\n{'':12}{'best':>8}{'added':>8}   each round")
+    untraced = times["untraced"]
+    added = {
+        "best": {tool: min(each) - min(untraced) for tool, each in times.items()},
+        "median": {tool: statistics.median(time - plain for time, plain in zip(each, untraced))
+                   for tool, each in times.items()},
+    }
+    print(f"\n{Path(command[-1]).name}, added {unit}\n{'':12}{'best':>8}{'median':>8}   each round")
     for tool, each in times.items():
-        print(f"{tool:12}{min(each):8.3f}{added[tool]:8.3f}  ", *each, flush=True)
+        print(f"{tool:12}{added['best'][tool]:8.3f}{added['median'][tool]:8.3f}  ", *each,
+              flush=True)
     return added
 
 
 def verdict(what: str, value: float, limit: float) -> None:
     print(f"{what}: {value:.2f}, target at most {limit}: {'holds' if value <= limit else 'MISSED'}")
+
+
+def compare(added: Added, peer: str, limit: float) -> None:
+    for method, by_tool in added.items():
+        verdict(f"Added time over {peer}, {method}", by_tool["ticktrail"] / by_tool[peer], limit)
 
 
 def main() -> None:
@@ -76,15 +90,15 @@ def main() -> None:
         tools = build(folder)
         if options.launch_rounds:
             added = measure(tools, [f"{folder}/launches"], "us per launch", options.launch_rounds)
-            verdict("Added time over nsys's", added["ticktrail"] / added["nsys"], 1)
-            verdict("Added time over the floor's", added["ticktrail"] / added["floor"], 1.15)
+            compare(added, "nsys", 1)
+            compare(added, "floor", 1.15)
             verdict("Trail bytes per launch", (folder / "run.trail").stat().st_size / LAUNCHES, 14)
             for path in folder.glob("nsys.*"):
                 print(f"{path.name} bytes per launch: {path.stat().st_size / LAUNCHES:.0f}")
         if options.step_rounds:
             added = measure(tools, [sys.executable, str(HERE / "train_step.py")], "ms per step",
                             options.step_rounds)
-            verdict("Added time over nsys's", added["ticktrail"] / added["nsys"], 0.5)
+            compare(added, "nsys", 0.5)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ static const char help[] =
     "Examples:\n"
     "  cc -O2 $(ticktrail flags) app.c -o app\n"
     "  clang++ -O2 $(ticktrail flags clang) app.cpp -o app\n"
-    "  make CFLAGS=\"-O2 $(ticktrail flags)\" LDFLAGS=\"$(ticktrail flags)\"\n";
+    "  make CC=\"gcc $(ticktrail flags)\" CXX=\"g++ $(ticktrail flags)\"\n";
 
 // In the order to try, since "clang++" contains "g++".
 static const struct compiler {
@@ -31,6 +31,8 @@ static const struct compiler {
 
 static const struct compiler *find_compiler(const char *name)
 {
+    if (!strcmp(basename(name), "cc") || !strcmp(basename(name), "c++"))
+        name = "gcc";
     for (size_t i = 0; i < COUNT_OF(compilers); i++)
         for (const char *const *known = compilers[i].names; *known; known++)
             if (strcasestr(basename(name), *known))

@@ -157,6 +157,9 @@ static struct error *parse(struct request *request, int argc, char **argv)
         return error_create("no command to record, as in: ticktrail record -- ./app");
     if (request->slow_ranges.count && !options->keep_last_ns)
         return error_create("--save-if-slow needs --keep-last");
+    vector_for_each (range, &request->slow_ranges)
+        if (range->longer_than_ns >= options->keep_last_ns)
+            return error_create("--keep-last is too short to hold a slow '%s'", range->name);
     options->command = argv + optind;
     options->slow_ranges = request->slow_ranges.items;
     options->slow_range_count = request->slow_ranges.count;

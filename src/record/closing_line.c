@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "record/host_clock.h"
 #include "record/process.h"
 
 #include <stdio.h>
@@ -72,16 +73,17 @@ static bool print_captured(FILE *out, const struct recorder *recorder)
 }
 
 void say_closing_line(const struct recorder *recorder, const struct record_options *options,
-                      uint64_t size_bytes, uint64_t duration_ns)
+                      const struct outcome *outcome)
 {
     autofree char *line = NULL;
     size_t size;
     FILE *out = open_text(&line, &size);
     bool has_events = print_captured(out, recorder);
-    fprintf(out, " in %s", format_duration(duration_ns).text);
-    if (options->keep_last_ns && options->keep_last_ns < duration_ns)
-        fprintf(out, ", of which it keeps the last %s",
-                format_duration(options->keep_last_ns).text);
+    fprintf(out, " in %s", format_duration(outcome->duration_ns).text);
+    uint64_t kept_ns =
+        host_clock_ns_in(recorder->settled_ticks - sink_kept_from_ticks(recorder->sink));
+    if (options->keep_last_ns && kept_ns < outcome->duration_ns)
+        fprintf(out, ", of which it keeps the last %s", format_duration(kept_ns).text);
 
     uint64_t lost = 0;
     for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
@@ -98,10 +100,14 @@ void say_closing_line(const struct recorder *recorder, const struct record_optio
         fprintf(out, " and %s more", format_count(execs->untraced_count - 1).text);
 
     autofree char *path = text_for_shell(options->path);
+    const char *prefix = *options->path == '-' ? "./" : "";
     if (has_events || lost || is_cut)
-        fprintf(out, ". Next: ticktrail report %s%s", *options->path == '-' ? "./" : "", path);
+        fprintf(out, ". Next: ticktrail report %s%s%s", outcome->was_killed ? "--stacks " : "",
+                prefix, path);
+    else if (execs->untraced_count || options->delay_ns)
+        fprintf(out, ". Next: ticktrail info %s%s", prefix, path);
     else
         fputs(". To trace calls, rebuild with $(ticktrail flags)", out);
     fclose(out);
-    say("%s (%s): %s", options->path, format_size(size_bytes).text, line);
+    say("%s (%s): %s", options->path, format_size(outcome->size_bytes).text, line);
 }

@@ -61,12 +61,25 @@ struct moment host_clock_now(void)
     return best;
 }
 
-uint64_t host_clock_ticks_in(uint64_t ns)
+static double ticks_per_ns(void)
 {
     struct moment now = host_clock_now();
-    double ticks =
-        (double)ns * (double)(now.ticks - first.ticks + 1) / (double)(now.ns - first.ns + 1);
-    return ticks < 0x1p62 ? (uint64_t)ticks : 1ULL << 62;
+    return (double)(now.ticks - first.ticks + 1) / (double)(now.ns - first.ns + 1);
+}
+
+static uint64_t saturated(double time)
+{
+    return time < 0x1p62 ? (uint64_t)time : 1ULL << 62;
+}
+
+uint64_t host_clock_ticks_in(uint64_t ns)
+{
+    return saturated((double)ns * ticks_per_ns());
+}
+
+uint64_t host_clock_ns_in(uint64_t ticks)
+{
+    return saturated((double)ticks / ticks_per_ns());
 }
 
 uint64_t host_clock_event_cost_ps(void)

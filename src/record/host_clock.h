@@ -16,6 +16,7 @@ struct moment host_clock_now(void);
 
 // By the rate since host_clock_init().
 uint64_t host_clock_ticks_in(uint64_t ns);
+uint64_t host_clock_ns_in(uint64_t ticks);
 
 // Times what a hook does: one reading of the clock, stored in a ring.
 uint64_t host_clock_event_cost_ps(void);

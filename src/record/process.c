@@ -1,5 +1,8 @@
 #include "record/process.h"
 
+#include "base/units.h"
+#include "record/host_clock.h"
+
 static void describe(struct process *process)
 {
     sink_entry(process->recorder->sink,
@@ -20,6 +23,14 @@ void process_change(struct process *process, uint64_t ticks)
     *vector_push(&process->states) =
         (struct process_state){ ticks, process->space.latest_layout,
                                 process->is_paused || !process->recorder->has_begun };
+}
+
+static void set_paused(struct process *process, bool is_paused, uint64_t ticks)
+{
+    if (process->is_paused && ticks > process->paused_since_ticks)
+        process->paused_ticks += ticks - process->paused_since_ticks;
+    process->paused_since_ticks = ticks;
+    process->is_paused = is_paused;
 }
 
 struct process *process_create(struct recorder *recorder, struct ring *ring, bool owns_ring)
@@ -96,7 +107,7 @@ static void inherit(struct process *process, uint64_t parent_serial)
     address_space_init_copy(&process->space, &inheritance->space);
     plugin_names_copy(&process->plugin_names, &inheritance->plugin_names);
     process->command = xstrdup(inheritance->command);
-    process->is_paused = inheritance->is_paused;
+    set_paused(process, inheritance->is_paused, process->start_ticks);
     inheritance->is_claimed = true;
     process_change(process, 0);
     if (fork)
@@ -207,7 +218,7 @@ static bool take_record(struct process *process, struct ring_event *event)
         take_device_clock(process, (uint32_t)value, payload);
         break;
     case WIRE_PAUSE:
-        process->is_paused = value;
+        set_paused(process, value, event->ticks);
         process_change(process, event->ticks);
         break;
     case WIRE_EXEC:
@@ -300,6 +311,13 @@ void process_end(struct process *process)
     launches_finish(&process->launches, process->end_ticks);
     spans_finish(&process->spans, process->end_ticks);
     describe(process);
+    set_paused(process, false, process->end_ticks);
+    if (process->paused_ticks) {
+        autofree char *note =
+            xasprintf("%s (pid %u) paused its recording for %s in all", process->name, process->pid,
+                      format_duration(host_clock_ns_in(process->paused_ticks)).text);
+        sink_note(recorder->sink, note);
+    }
     map_deinit(&process->space.sites);
     struct map_entry *fork = map_find(&recorder->forks, process->fork_id);
     if (fork) {

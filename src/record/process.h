@@ -42,6 +42,7 @@ struct process {
     bool is_replaced;
 
     bool is_paused;
+    uint64_t paused_since_ticks, paused_ticks;
     VECTOR(struct process_state) states; // in time order, and never empty
     uint64_t forgotten_states;
     struct address_space space;

@@ -7,6 +7,7 @@
 #include "record/host_clock.h"
 
 #include <sys/utsname.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -84,9 +85,10 @@ static enum trail_ending drain_until_end(struct run *run)
             recorder_begin(recorder);
         recorder_drain(recorder);
         save_if_asked(run);
-        if (now_ns >= flush_ns) {
+        if (now_ns >= flush_ns || sink_wants_flush(run->sink)) {
             recorder_flush(recorder, false);
-            door_close_old_executables(run->door);
+            if (now_ns >= flush_ns)
+                door_close_old_executables(run->door);
             flush_ns = now_ns + FLUSH_INTERVAL_NS;
         }
         uint64_t next_ns = recorder->has_begun ? end_ns : begin_ns;
@@ -108,14 +110,18 @@ static int record_to_end(struct run *run)
         sink_notice(run->sink, "the command ended before --delay %s was over",
                     format_duration(run->options->delay_ns).text);
     recorder_finish(&run->recorder);
-    uint64_t size_bytes =
+    slow_ranges_say_unseen(&run->recorder.slow_ranges, run->sink);
+    struct outcome outcome = { .duration_ns =
+                                   now_ns - run->start.ns -
+                                   (run->recorder.has_begun ? run->options->delay_ns : 0) };
+    outcome.size_bytes =
         sink_finish(run->sink, ending, command->has_ended ? command->wait_status : -1);
 
     for (uint32_t doorbell; doorbell = arena_doorbell(&run->arena), !command->has_ended;)
         arena_sleep(&run->arena, doorbell, FLUSH_INTERVAL_NS);
-    uint64_t duration_ns =
-        now_ns - run->start.ns - (run->recorder.has_begun ? run->options->delay_ns : 0);
-    say_closing_line(&run->recorder, run->options, size_bytes, duration_ns);
+    outcome.was_killed = ending == ENDING_COMMAND_ENDED && WIFSIGNALED(command->wait_status) &&
+                         WTERMSIG(command->wait_status) != SIGINT;
+    say_closing_line(&run->recorder, run->options, &outcome);
     return command->wait_status;
 }
 

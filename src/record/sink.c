@@ -109,19 +109,25 @@ void sink_use_thread(struct sink *sink, uint32_t thread, uint64_t ticks)
         flight_catalog_use_thread(&sink->flight->catalog, thread, ticks, false);
 }
 
+bool sink_note(struct sink *sink, const char *text)
+{
+    if (sink->notices.count >= MAX_NOTICES ||
+        map_insert(&sink->notices, map_key_of(text, strlen(text), 0))->value++)
+        return false;
+    sink_entry(sink, &(struct entry){ .type = ENTRY_NOTICE,
+                                      .id = (uint32_t)sink->notices.count - 1,
+                                      .notice = text });
+    return true;
+}
+
 void sink_notice(struct sink *sink, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     autofree char *text = xvasprintf(format, args);
     va_end(args);
-    if (sink->notices.count >= MAX_NOTICES ||
-        map_insert(&sink->notices, map_key_of(text, strlen(text), 0))->value++)
-        return;
-    say("%s", text);
-    sink_entry(sink, &(struct entry){ .type = ENTRY_NOTICE,
-                                      .id = (uint32_t)sink->notices.count - 1,
-                                      .notice = text });
+    if (sink_note(sink, text))
+        say("%s", text);
 }
 
 size_t sink_chunk_bytes(const struct sink *sink)
@@ -129,6 +135,18 @@ size_t sink_chunk_bytes(const struct sink *sink)
     // A size limit is met in whole chunks.
     uint64_t share = sink->options->max_size_bytes / 8;
     return share && share < CHUNK_BYTES ? share : CHUNK_BYTES;
+}
+
+bool sink_wants_flush(const struct sink *sink)
+{
+    const struct trail_file *trail = &sink->trail;
+    return trail->max_bytes &&
+           trail->writer.size_bytes - trail->flushed_bytes > trail->max_bytes / 32;
+}
+
+uint64_t sink_kept_from_ticks(const struct sink *sink)
+{
+    return sink->flight ? sink->flight->from_ticks : 0;
 }
 
 bool sink_chunk(struct sink *sink, struct chunk_header header,

@@ -23,11 +23,21 @@ void sink_entry(struct sink *sink, const struct entry *entry);
 // Work or a span that lasts until this time refers to the thread, which may have ended long ago.
 void sink_use_thread(struct sink *sink, uint32_t thread, uint64_t ticks);
 
-// Prints one line, and stores it.
+// Stores one line for reports to show. False if it is a repeat, or one too many.
+bool sink_note(struct sink *sink, const char *text);
+
+// The same, and prints it.
 __attribute__((format(printf, 2, 3))) void sink_notice(struct sink *sink, const char *format, ...);
 
 // How large a chunk's columns should grow.
 size_t sink_chunk_bytes(const struct sink *sink);
+
+// True when much of a size limit has gone since the last flush. Quiet threads must then be written
+// too, or the limit would cut off far more of them than of busy ones.
+bool sink_wants_flush(const struct sink *sink);
+
+// The flight recorder has forgotten what came before this time.
+uint64_t sink_kept_from_ticks(const struct sink *sink);
 
 // False if the chunk was not kept.
 bool sink_chunk(struct sink *sink, struct chunk_header header,

@@ -1,16 +1,47 @@
 #include "record/trail_file.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 enum {
     CATALOG_BYTES = 1 << 20,
     ENDING_BYTES = 512, // kept free under a size limit
 };
 
+static struct error *check_replaceable(const char *path)
+{
+    struct stat old;
+    int fd = stat(path, &old) == 0 && S_ISREG(old.st_mode) && old.st_size
+                 ? open(path, O_RDONLY | O_CLOEXEC)
+                 : -1;
+    if (fd < 0)
+        return NULL;
+    char magic[sizeof(TRAIL_MAGIC)] = "";
+    const char *extension = strrchr(path, '.');
+    bool is_trail = (extension && !strcasecmp(extension, ".trail")) ||
+                    (read(fd, magic, sizeof(magic) - 1) > 0 && !strcmp(magic, TRAIL_MAGIC));
+    bool is_in_use = flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+    close(fd);
+    if (is_in_use)
+        return error_create("another ticktrail is writing %s. Choose another name with -o", path);
+    return is_trail
+               ? NULL
+               : error_create("%s is not a trail, and would be lost. Choose another name with -o",
+                              path);
+}
+
 void trail_file_open(struct trail_file *trail, const char *path, uint64_t max_bytes)
 {
-    *trail = (struct trail_file){ .max_bytes = max_bytes };
-    trail->error = new_file_open(&trail->file, path);
-    if (!trail->error)
-        trail->error = trail_writer_begin(&trail->writer, trail->file.fd, trail->file.path);
+    *trail = (struct trail_file){ .max_bytes = max_bytes, .file.fd = -1 };
+    if ((trail->error = check_replaceable(path)) ||
+        (trail->error = new_file_open(&trail->file, path)))
+        return;
+    if (trail->file.temporary)
+        flock(trail->file.fd, LOCK_EX | LOCK_NB);
+    trail->error = trail_writer_begin(&trail->writer, trail->file.fd, trail->file.path);
 }
 
 void trail_file_keep(struct trail_file *trail)
@@ -75,6 +106,7 @@ void trail_file_flushed(struct trail_file *trail, uint64_t ticks)
     if (!trail_file_has_stopped(trail))
         trail->flushed_ticks = ticks;
     write_catalog(trail, 0);
+    trail->flushed_bytes = trail->writer.size_bytes;
 }
 
 static void write_ending(struct trail_file *trail, enum trail_ending ending, int wait_status)
@@ -89,6 +121,10 @@ static void write_ending(struct trail_file *trail, enum trail_ending ending, int
 void trail_file_finish(struct trail_file *trail, enum trail_ending ending, int wait_status)
 {
     write_ending(trail, ending, wait_status);
+    struct stat file;
+    if (!trail->error && trail->file.target && fstat(trail->file.fd, &file) == 0 && !file.st_nlink)
+        trail->error =
+            error_create("%s was deleted or replaced while it was being written", trail->file.path);
     if (!trail->is_full)
         return;
     // In the room that was kept for it.

@@ -17,13 +17,14 @@ struct trail_file {
     struct new_file file;
     struct trail_writer writer;
     struct chunk_packer packer;
-    uint64_t max_bytes, flushed_ticks;
+    uint64_t max_bytes, flushed_ticks, flushed_bytes;
     // Each catalog chunk repeats the entries of the one before, so that damage to one loses none.
     byte_buffer entries;
     size_t repeated_bytes;
 };
 
-// A `max_bytes` of 0 is no limit. Any file at the path stays until trail_file_keep().
+// A `max_bytes` of 0 is no limit. A trail at the path stays until trail_file_keep(). Another kind
+// of file, or a trail that is being written, is refused.
 void trail_file_open(struct trail_file *trail, const char *path, uint64_t max_bytes);
 void trail_file_keep(struct trail_file *trail);
 void trail_file_close(struct trail_file *trail);

@@ -24,6 +24,7 @@ def test_pause_and_resume(tmp_path):
     assert paths(trail) == {"main": 1, "main/leaf": 60, "sleeper": 1, "sleeper/stuck": 1}
     assert counts(profile, "ranges") == {"frame": 1, "waiting": 1}
     assert profile["marks"] == [] and profile["lost"] == 0 and profile["complete"]
+    assert "paused its recording for " in profile["notices"][0]
     main, = (row for row in profile["functions"] if row["name"] == "main")
     assert main["total_ns"] < profile["files"][0]["duration_ns"] - 300e6
 
@@ -100,10 +101,16 @@ def test_flight_recorder_saves_on_a_slow_range(tmp_path):
     assert counts(report(tmp_path / "run-1.trail"), "ranges") == {"frame": 3}
 
 
+def test_slow_range_that_never_comes(tmp_path):
+    options = ["--keep-last", "1min", "--save-if-slow", "frame=9s", "--save-if-slow", "frmae=9s"]
+    notice, _ = record_steps(tmp_path, "frame 1", options=options).stderr.splitlines()
+    assert notice == "ticktrail: --save-if-slow: no range named 'frmae' ever ended"
+
+
 def test_flight_recorder_stays_within_its_memory(tmp_path):
     recording = record_steps(tmp_path, "other 10", "noise 400000", "leaf 10",
                              options=["--keep-last", "1min", "--max-size", "200K"])
-    assert "Raise --max-size" in recording.stderr
+    assert "Raise --max-size" in recording.stderr and "keeps the last" in recording.stderr
     assert 150000 < recording.trail.stat().st_size < 210000
     assert harness.arcs(report(recording.trail)) == {("main", "leaf"): 10}
 

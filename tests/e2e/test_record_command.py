@@ -2,12 +2,13 @@
 
 import os
 import re
+import shutil
 
 import pytest
 
 import harness
 from harness import compile_program, counts, record, report, ticktrail
-from recording import limit
+from recording import Steps, limit, wait_until
 
 
 def only_line(result):
@@ -63,6 +64,32 @@ def test_unwritable_output_does_not_run_the_command(tmp_path, output, cause):
     assert only_line(result) == f"ticktrail: cannot write {output}: {cause}\n"
 
 
+def test_a_file_that_is_no_trail_is_not_replaced(tmp_path):
+    shutil.copy(compile_program("fib.c"), tmp_path)
+    result = ticktrail("record", "-o", "fib", "--", "./fib", status=125, cwd=tmp_path)
+    assert "fib is not a trail, and would be lost" in only_line(result)
+    assert harness.run("./fib", 1, cwd=tmp_path).stdout == "ok 1\n"
+    for _ in range(2):
+        assert record(tmp_path, "./fib", 1, name="any name").stdout == "ok 1\n"
+
+
+def test_a_trail_that_is_being_written_is_not_replaced(tmp_path):
+    with Steps(tmp_path) as steps:
+        wait_until(steps.trail.exists)
+        result = ticktrail("record", "-o", steps.trail, "--", "echo", status=125)
+        assert "another ticktrail is writing" in only_line(result)
+        steps.trail.unlink()
+        assert "was deleted or replaced" in steps.finish()
+
+
+@pytest.mark.parametrize("command, status, advice", [
+    (["env", "-i", "true"], 0, "ticktrail info"), (["segv.c"], -11, "ticktrail report --stacks")])
+def test_advice_fits_the_run(tmp_path, command, status, advice):
+    words = [compile_program(word) if word.endswith(".c") else word for word in command]
+    recording = record(tmp_path, *words, status=status)
+    assert recording.stderr.endswith(f"Next: {advice} {recording.trail}\n")
+
+
 def test_file_size_limit_too_small_for_rings(tmp_path):
     result = ticktrail("record", "echo", status=125, cwd=tmp_path, preexec_fn=limit("FSIZE", 4096))
     assert "ulimit -f" in only_line(result)
@@ -90,6 +117,7 @@ def test_output_through_a_link_or_a_pipe(tmp_path):
     (["record", "--on-full", "crash", "true"], "wait or drop"),
     (["record", "--save-if-slow", "frame=1s", "true"], "needs --keep-last"),
     (["record", "--keep-last", "1s", "--save-if-slow", "frame", "true"], "frame=50ms"),
+    (["record", "--keep-last", "1s", "--save-if-slow", "frame=2s", "true"], "too short"),
     (["flags", "icc"], "neither gcc nor clang"),
     (["profile"], "unknown command"),
 ])
@@ -105,7 +133,8 @@ def test_help_has_examples(command):
 
 
 @pytest.mark.parametrize("name, family", [
-    ("g++", "gcc"), ("/usr/bin/gcc-12", "gcc"), ("clang++-17", "clang"), ("Clang", "clang")])
+    ("g++", "gcc"), ("cc", "gcc"),
+    ("/usr/bin/gcc-12", "gcc"), ("clang++-17", "clang"), ("Clang", "clang")])
 def test_flags_know_other_names_for_a_compiler(name, family):
     assert ticktrail("flags", name).stdout == ticktrail("flags", family).stdout
 

@@ -113,6 +113,13 @@ def test_max_size(tmp_path, size):
     assert report(recording.trail)["files"][0]["ending"] == "max_size"
 
 
+def test_max_size_keeps_quiet_threads(tmp_path):
+    recording = record(tmp_path, steps_program(), input="sleeper\nframe 50\nnoise 400000\n",
+                       options=["--max-size", "3M"])
+    assert "has reached --max-size" in recording.stderr
+    assert counts(report(recording.trail)) == {"main": 1, "sleeper": 1, "stuck": 1}
+
+
 def test_file_size_limit(tmp_path):
     assert_cut_short(record_noise(tmp_path, preexec_fn=limit("FSIZE", 1 << 20)), "File too large")
 
