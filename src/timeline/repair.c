@@ -33,6 +33,8 @@ struct stream {
     // The last timed work that was emitted, and where it went.
     struct held previous;
     uint64_t previous_start_ns, previous_end_ns;
+    // From the launch of unfinished work until it was last seen.
+    uint64_t blocked_from_ns, blocked_until_ns;
 };
 
 struct repairer {
@@ -218,6 +220,19 @@ static void place_untimed(struct timeline_work *work, uint64_t earliest_ns, uint
     }
 }
 
+// Work with no start, launched behind work that never ended, never ran.
+static void queue_unfinished(struct stream *stream, struct timeline_work *work, bool timed)
+{
+    if (!work->unfinished)
+        return;
+    if (work->launch_ns < stream->blocked_from_ns || work->launch_ns >= stream->blocked_until_ns) {
+        stream->blocked_from_ns = work->launch_ns;
+        stream->blocked_until_ns = work->end_ns;
+    } else if (!timed) {
+        work->start_ns = work->end_ns;
+    }
+}
+
 static void place_timed(struct stream *stream, struct held *held)
 {
     uint64_t start_ns = max(min(held->start_ns, held->last_start_ns), held->earliest_ns);
@@ -253,6 +268,7 @@ static void emit_due(struct repairer *repairer, struct stream *stream)
             place_timed(stream, held);
         else
             place_untimed(&held->work, held->earliest_ns, held->latest_ns, stream->previous_end_ns);
+        queue_unfinished(stream, &held->work, held->timed);
         held->work.args.items = args_of(repairer, held);
         repairer->emit(repairer->context, &held->work);
         free_texts(repairer, held);
@@ -302,16 +318,6 @@ static struct error *end_batch(struct repairer *repairer)
     return NULL;
 }
 
-static void emit_raw(const struct repairer *repairer, const struct bounded_work *given)
-{
-    struct timeline_work work = given->work;
-    if (!is_timed(&work))
-        place_untimed(&work, given->earliest_ns, given->latest_ns, 0);
-    else if (work.unfinished)
-        work.end_ns = given->latest_ns;
-    repairer->emit(repairer->context, &work);
-}
-
 static struct stream *stream_of(struct repairer *repairer, const struct timeline_work *work)
 {
     struct map_entry *entry =
@@ -319,6 +325,18 @@ static struct stream *stream_of(struct repairer *repairer, const struct timeline
     if (!entry->pointer)
         entry->pointer = xcalloc(1, sizeof(struct stream));
     return entry->pointer;
+}
+
+static void emit_raw(struct repairer *repairer, const struct bounded_work *given)
+{
+    struct timeline_work work = given->work;
+    if (!is_timed(&work))
+        place_untimed(&work, given->earliest_ns, given->latest_ns, 0);
+    else if (work.unfinished)
+        work.end_ns = given->latest_ns;
+    if (work.unfinished)
+        queue_unfinished(stream_of(repairer, &work), &work, is_timed(&given->work));
+    repairer->emit(repairer->context, &work);
 }
 
 static void hold(struct repairer *repairer, const struct bounded_work *given)

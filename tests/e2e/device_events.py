@@ -96,6 +96,7 @@ def check_hung(trail):
     assert events.states() == {
         ("quick", "done"): 15, ("slow", "unfinished"): 1, ("quick", "unfinished"): 2}
     assert length(events.named("slow")[0]) > 10_000_000_000
+    assert [length(work) for work in events.named("quick") if work["unfinished"]] == [0, 0]
 
 
 def check_torch_small(trail):

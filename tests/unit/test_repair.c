@@ -317,7 +317,10 @@ static void each_rule_gives_exact_times(void **state)
         // Queued work waits for what ran before it.
         { 1500, 1510, 1550, 1600, 0, false, 1510, 1550, 0 },
         { 1505, 0, 0, 1600, 0, true, 1550, 1600, 0 },
+        // What is queued behind unfinished work never ran.
+        { 1506, 0, 0, 1600, 0, true, 1600, 1600, 0 },
         { 1700, 1710, 0, 1800, 0, true, 1710, 1800, 0 },
+        { 1705, 0, 0, 1800, 0, true, 1800, 1800, 0 },
     };
     work_list list = { 0 };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
