@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     OPTION_FULL = OPTION_FIRST_FREE,
@@ -98,6 +99,19 @@ static struct error *take_max_slices(struct export_request *request)
     return NULL;
 }
 
+// getopt takes an optional value only after "=", so a time after a space would pass for a trail.
+static struct error *check_after_split(const char *next)
+{
+    if (!next || access(next, F_OK) == 0)
+        return NULL;
+    uint64_t ns;
+    struct error *error = parse_duration("--split", next, &ns);
+    if (!error)
+        return error_create("--split takes its time after an equals sign: --split=%s", next);
+    error_destroy(error);
+    return NULL;
+}
+
 static struct error *parse_options(int argc, char **argv, struct options *options)
 {
     static const struct option table[] = {
@@ -126,6 +140,8 @@ static struct error *parse_options(int argc, char **argv, struct options *option
             break;
         case OPTION_SPLIT:
             error = take_detail(&options->request, EXPORT_SPLIT);
+            if (!error && !options->request.part_ns)
+                error = check_after_split(argv[optind]);
             break;
         case OPTION_MAX_SLICES:
             error = take_max_slices(&options->request);
@@ -138,6 +154,8 @@ static struct error *parse_options(int argc, char **argv, struct options *option
         return error;
     if (optind == argc)
         return error_create("name the trail to export");
+    if (options->request.detail == EXPORT_SPLIT && options->path && !strcmp(options->path, "-"))
+        return error_create("parts cannot go to standard output. Name a file with -o");
     if (!options->format)
         options->format = options->path ? export_format_of_path(options->path) : export_formats;
     if (options->format)
@@ -190,6 +208,11 @@ static struct error *export(struct options *options, char **trails, int trail_co
     if (!error) {
         reading_warn(&options->reading);
         announce(options, &result, output_totals(output));
+        autofree char *first = NULL;
+        size_t stale = output_find_stale_parts(output, &first);
+        if (stale)
+            say("%s part%s of an earlier export %s still there, from %s on",
+                format_count(stale).text, stale == 1 ? "" : "s", stale == 1 ? "is" : "are", first);
     }
     output_destroy(output);
     return error;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/new_file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -22,6 +23,7 @@ struct output {
     const char *path;
     const struct timeline_catalog *catalog;
     int errno_value;
+    size_t part_count; // 0 unless split
     struct output_totals totals;
     struct sigaction old_actions[COUNT_OF(fatal_signals)];
 };
@@ -129,18 +131,56 @@ struct error *output_start(struct output *output)
     return start_file(output, output->path);
 }
 
+static const char *extension_of(const char *path)
+{
+    const char *extension = strrchr(basename(path), '.');
+    return extension && extension != basename(path) ? extension : path + strlen(path);
+}
+
+static int digits_for(size_t part_count)
+{
+    return snprintf(NULL, 0, "%03zu", part_count);
+}
+
 struct error *output_start_part(struct output *output, size_t number, size_t part_count)
 {
-    const char *path = output->path;
-    if (!strcmp(path, "-"))
-        return error_create("parts cannot go to standard output. Name a file with -o");
-    const char *extension = strrchr(basename(path), '.');
-    if (!extension || extension == basename(path))
-        extension = path + strlen(path);
-    int digits = snprintf(NULL, 0, "%03zu", part_count);
-    autofree char *part =
-        xasprintf("%.*s.%0*zu%s", (int)(extension - path), path, digits, number, extension);
+    const char *path = output->path, *extension = extension_of(path);
+    output->part_count = part_count;
+    autofree char *part = xasprintf("%.*s.%0*zu%s", (int)(extension - path), path,
+                                    digits_for(part_count), number, extension);
     return start_file(output, part);
+}
+
+static bool is_stale_part(const struct output *output, const char *name)
+{
+    const char *stem = basename(output->path), *extension = extension_of(output->path);
+    size_t stem_size = (size_t)(extension - stem);
+    if (strncmp(name, stem, stem_size) != 0 || name[stem_size] != '.')
+        return false;
+    const char *number = name + stem_size + 1;
+    int digits = (int)strspn(number, "0123456789");
+    return digits >= digits_for(1) && !strcmp(number + digits, extension) &&
+           (digits != digits_for(output->part_count) ||
+            strtoull(number, NULL, 10) > output->part_count);
+}
+
+size_t output_find_stale_parts(const struct output *output, char **ret_first)
+{
+    *ret_first = NULL;
+    autofree char *folder = xstrndup(output->path, (size_t)(basename(output->path) - output->path));
+    struct dirent **entries;
+    int entry_count =
+        output->part_count ? scandir(*folder ? folder : ".", &entries, NULL, alphasort) : -1;
+    if (entry_count < 0)
+        return 0;
+    size_t count = 0;
+    for (int i = 0; i < entry_count; i++) {
+        if (is_stale_part(output, entries[i]->d_name) && !count++)
+            *ret_first = xasprintf("%s%s", folder, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return count;
 }
 
 void output_write(struct output *output, const void *bytes, size_t size)

@@ -18,6 +18,10 @@ void output_destroy(struct output *output);
 struct error *output_start(struct output *output);
 struct error *output_start_part(struct output *output, size_t number, size_t part_count);
 
+// Counts files that are named like this export's parts but are not among them. The caller frees the
+// path of the first.
+size_t output_find_stale_parts(const struct output *output, char **ret_first);
+
 // A failure is kept for the next call that returns an error.
 void output_write(struct output *output, const void *bytes, size_t size);
 

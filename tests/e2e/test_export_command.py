@@ -58,6 +58,8 @@ def test_standard_output_a_link_and_a_file_get_the_same_bytes(trail):
     (["--to", "5"], "not a duration"),
     (["--full", "--split"], "choose one"),
     (["--split=0"], "cannot last"),
+    (["--split", "10ms"], "--split=10ms"),
+    (["--split", "-o", "-"], "parts cannot go to standard output"),
     (["--max-slices", "-1"], "whole number"),
     (["--max-slices", "1e6"], "whole number"),
     (["--sideways"], "unknown option"),
@@ -117,6 +119,16 @@ def test_an_interrupt_leaves_nothing_behind(trail):
         process.terminate()
     assert started and process.returncode == -signal.SIGTERM
     assert names_in(folder) == ["run.002.pftrace", "run.trail"]
+
+
+def test_parts_of_an_earlier_export_are_mentioned(trail):
+    folder = trail.parent
+    assert "still there" not in ticktrail("export", trail, "--split", "--max-slices=30000").stderr
+    parts = len(list(folder.glob("run.*.pftrace")))
+    (folder / "run.0001.pftrace").touch()
+    (folder / "runner.009.pftrace").touch()
+    assert f"{parts} parts of an earlier export are still there, from run.0001.pftrace on" in \
+        ticktrail("export", "run.trail", "--split", cwd=folder).stderr
 
 
 def test_a_cut_trail_exports_with_a_warning(trail):
