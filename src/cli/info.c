@@ -26,6 +26,42 @@ static const struct option long_options[] = {
     { 0 },
 };
 
+static void count_frame(void *context, struct timeline_stack *stack,
+                        const struct timeline_details *details)
+{
+    (void)details;
+    struct info *info = context;
+    const struct timeline_frame *frame = &stack->frames[stack->depth - 1];
+    info->events +=
+        !(frame->flags & FRAME_INHERITED) && info->catalog->names[frame->name].kind != NAME_STALL;
+}
+
+static void count_mark(void *context, uint32_t thread, uint32_t name, uint64_t time_ns,
+                       struct args args)
+{
+    (void)thread, (void)name, (void)time_ns, (void)args;
+    ((struct info *)context)->events++;
+}
+
+static void count_value(void *context, uint32_t thread, uint32_t name, uint64_t time_ns,
+                        double value)
+{
+    (void)thread, (void)name, (void)time_ns, (void)value;
+    ((struct info *)context)->events++;
+}
+
+static void count_span(void *context, const struct timeline_span *span)
+{
+    (void)span;
+    ((struct info *)context)->events++;
+}
+
+static void count_work(void *context, const struct timeline_work *work)
+{
+    (void)work;
+    ((struct info *)context)->events++;
+}
+
 static struct error *describe(char **paths, int path_count, bool as_json, bool all)
 {
     cleanup(reading_deinit) struct reading reading = { 0 };
@@ -34,12 +70,18 @@ static struct error *describe(char **paths, int path_count, bool as_json, bool a
         return error;
     // Only reading finds the damage inside chunks.
     struct timeline_selection everything = { .times = TIMES_RAW, .activity = "checking" };
-    error = timeline_read(reading.timeline, &everything, &(struct timeline_visitor){ 0 });
+    struct info info = { .catalog = timeline_catalog(reading.timeline) };
+    struct timeline_visitor counter = { .context = &info,
+                                        .enter = count_frame,
+                                        .mark = count_mark,
+                                        .counter = count_value,
+                                        .span = count_span,
+                                        .work = count_work };
+    error = timeline_read(reading.timeline, &everything, &counter);
     if (error)
         return error;
-    struct info info = { .catalog = timeline_catalog(reading.timeline),
-                         .events = timeline_count_slices(reading.timeline, &everything),
-                         .is_complete = timeline_is_complete(reading.timeline) };
+    info.is_complete = timeline_is_complete(reading.timeline);
+    reading_warn(&reading);
     if (as_json)
         info_json(&info);
     else

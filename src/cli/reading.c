@@ -259,22 +259,34 @@ struct error *reading_open(struct reading *reading, char **paths, int path_count
     return error ? error : select_window(reading);
 }
 
+// Busy threads write their events sooner than quiet ones, so a cut takes more from the quiet.
+static char *describe_extent(const struct timeline_source *source)
+{
+    struct short_text length = format_duration(source->end_ns - source->start_ns);
+    if (source->whole_until_ns >= source->end_ns)
+        return xasprintf("it holds the first %s, with every thread whole", length.text);
+    if (source->whole_until_ns <= source->start_ns)
+        return xasprintf("it holds the first %s, but no thread is sure to be whole: quiet ones may "
+                         "be missing",
+                         length.text);
+    return xasprintf("it holds the first %s. Every thread is whole up to %s, and only busy ones "
+                     "after that",
+                     length.text, format_duration(source->whole_until_ns - source->start_ns).text);
+}
+
 void reading_warn(const struct reading *reading)
 {
     const struct timeline_catalog *catalog = timeline_catalog(reading->timeline);
     for (size_t i = 0; i < catalog->source_count; i++) {
         const struct timeline_source *source = &catalog->sources[i];
-        bool cut = source->ending == ENDING_NONE;
         if (source->damaged_chunks)
-            say("%s has %s damaged chunk%s%s: everything else was read", source->path,
-                format_count(source->damaged_chunks).text, source->damaged_chunks == 1 ? "" : "s",
-                cut ? " and was cut short" : "");
-        else if (source->ending == ENDING_MAX_SIZE)
-            say("%s reached its size limit: it holds only the first %s", source->path,
-                format_duration(source->end_ns - source->start_ns).text);
-        else if (cut)
-            say("%s was cut short or is still being written: its first %s was read", source->path,
-                format_duration(source->end_ns - source->start_ns).text);
+            say("%s has %s damaged chunk%s: everything else was read", source->path,
+                format_count(source->damaged_chunks).text, source->damaged_chunks == 1 ? "" : "s");
+        autofree char *extent = describe_extent(source);
+        if (source->ending == ENDING_MAX_SIZE)
+            say("%s reached its size limit: %s", source->path, extent);
+        else if (source->ending == ENDING_NONE)
+            say("%s was cut short or is still being written: %s", source->path, extent);
     }
 }
 

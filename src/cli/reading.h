@@ -41,7 +41,7 @@ struct error *reading_take_option(struct reading *reading, int option, char **ar
 // Opens the files and resolves the options against them.
 struct error *reading_open(struct reading *reading, char **paths, int path_count);
 
-// After reading: one line for each file that is cut or damaged.
+// After reading: says which files are cut or damaged.
 void reading_warn(const struct reading *reading);
 
 void reading_deinit(struct reading *reading);

@@ -10,7 +10,7 @@
 static const char help[] =
     "Usage: ticktrail report [OPTION...] FILE...\n\n"
     "Says where the time went: a summary, then flat profiles of functions, ranges,\n"
-    "API calls, kernels and copies. Several files add up.\n\n"
+    "API calls, kernels, copies, marks and counters. Several files add up.\n\n"
     "Views, in place of the flat profiles:\n"
     "      --tree           the call tree, and the tree of pushed ranges\n"
     "      --graph          each function with its callers and callees\n"
@@ -167,11 +167,9 @@ static void warn_beside_data(const struct profile *profile)
     if (profile->paths.is_cut)
         say("the tree is full at %s nodes, and paths first seen after that are left out",
             format_count(MAX_TREE_NODES).text);
-    for (size_t i = 0; i < NAME_KIND_COUNT; i++)
-        if (!totals_are_empty(&profile->kinds[i]))
-            return;
-    autofree char *explanation = explain_no_functions(profile);
-    say("%s", explanation);
+    autofree char *explanation = explain_emptiness(profile);
+    if (explanation)
+        say("%s", explanation);
 }
 
 static struct error *run(struct command *command)

@@ -23,14 +23,19 @@ char *describe_ending(const struct timeline_source *source)
         [ENDING_SAVED] = "the flight recorder saved the trail",
     };
     _Static_assert(COUNT_OF(endings) == ENDING_COUNT, "each ending needs its words");
-    struct short_text length = format_duration(source->end_ns - source->start_ns);
+    uint64_t kept_ns = source->end_ns - source->start_ns;
+    autofree char *length = source->skipped_ns
+                                ? xasprintf("%s, of which the trail holds only the last %s",
+                                            format_duration(source->skipped_ns + kept_ns).text,
+                                            format_duration(kept_ns).text)
+                                : xstrdup(format_duration(kept_ns).text);
     const char *ending = source->ending < ENDING_COUNT ? endings[source->ending] : "it ended";
     if (source->wait_status == -1)
-        return xasprintf("%s after %s", ending, length.text);
+        return xasprintf("%s after %s", ending, length);
     autofree char *status = describe_status(source->wait_status);
     if (source->ending == ENDING_COMMAND_ENDED)
-        return xasprintf("%s after %s", status, length.text);
-    return xasprintf("%s after %s; the command: %s", ending, length.text, status);
+        return xasprintf("%s after %s", status, length);
+    return xasprintf("%s after %s; the command: %s", ending, length, status);
 }
 
 struct date_text format_date(int64_t unix_ns, bool utc)
@@ -51,6 +56,14 @@ uint64_t count_lost(const struct timeline_catalog *catalog)
     for (size_t i = 0; i < LOSS_CAUSE_COUNT; i++)
         lost += catalog->lost[i];
     return lost;
+}
+
+bool has_gaps(const struct timeline_catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->source_count; i++)
+        if (catalog->sources[i].damaged_chunks)
+            return true;
+    return count_lost(catalog) > 0;
 }
 
 void print_losses(size_t width, const struct timeline_catalog *catalog)

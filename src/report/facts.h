@@ -14,6 +14,9 @@ struct date_text format_date(int64_t unix_ns, bool utc);
 
 uint64_t count_lost(const struct timeline_catalog *catalog);
 
+// Events were lost, or a chunk is damaged.
+bool has_gaps(const struct timeline_catalog *catalog);
+
 void print_losses(size_t width, const struct timeline_catalog *catalog);
 
 // Prints at most `limit` of them.

@@ -46,7 +46,8 @@ static void print_process(size_t width, const struct timeline_catalog *catalog, 
     uint64_t length_ns =
         process->end_ns > process->start_ns ? process->end_ns - process->start_ns : 0;
     int used = printf("%8u  %8u  %8s  %s", process->pid, process->parent_pid,
-                      format_duration(length_ns).text, process->untraced ? "[untraced] " : "");
+                      process->untraced ? "unknown" : format_duration(length_ns).text,
+                      process->untraced ? "[untraced] " : "");
     end_line(width, used, *process->command ? process->command : process->name);
 }
 

@@ -190,7 +190,7 @@ void report_json(const struct view *view)
     write_member(&writer, "to_ns", json_count(profile->to_ns - view->catalog->start_ns));
     write_usage(&writer, profile);
     write_member(&writer, "repairs", json_repairs(profile));
-    for (size_t i = 0; i < SECTION_COUNT; i++)
+    for (size_t i = 0; i < TIMED_SECTION_COUNT; i++)
         write_section(&writer, view, &sections[i]);
     write_instants(&writer, view, "marks", NAME_MARK);
     write_instants(&writer, view, "counters", NAME_COUNTER);

@@ -84,7 +84,7 @@ static json_t *json_source(const struct timeline_source *source)
     bool exited = status != -1 && WIFEXITED(status), killed = status != -1 && WIFSIGNALED(status);
     // clang-format off
     return json_pack(
-        "{so so so ss so so ss ss so so so so}",
+        "{so so so ss so so ss ss so so so so so}",
         "path", json_text(source->path),
         "command", json_text(source->command),
         "host", json_text(source->host),
@@ -96,6 +96,7 @@ static json_t *json_source(const struct timeline_source *source)
         "exit_status", exited ? json_integer(WEXITSTATUS(status)) : json_null(),
         "signal", killed ? json_integer(WTERMSIG(status)) : json_null(),
         "duration_ns", json_count(source->end_ns - source->start_ns),
+        "skipped_ns", json_count(source->skipped_ns),
         "damaged_chunks", json_count(source->damaged_chunks));
     // clang-format on
 }

@@ -120,8 +120,14 @@ static char *place_of(const struct name *name, bool whole)
     return shorten_text(place, whole ? SIZE_MAX : MAX_PLACE_WIDTH);
 }
 
+size_t measure_place(const struct name *name)
+{
+    autofree char *place = place_of(name, false);
+    return *place ? text_width(place) + 2 : 0;
+}
+
 void print_name(const struct view *view, size_t used, uint32_t name_index, const char *note,
-                size_t place_column)
+                size_t place_column, size_t reserved)
 {
     const struct name *name = &view->catalog->names[name_index];
     const struct view_options *options = view->options;
@@ -130,6 +136,8 @@ void print_name(const struct view *view, size_t used, uint32_t name_index, const
     used += strlen(note);
     size_t room = options->full_names ? SIZE_MAX : options->width - MIN(used, options->width);
 
+    if (place_width && room >= reserved + MIN(text_width(name->text), MIN_NAME_WIDTH))
+        place_width = MAX(place_width, reserved);
     // The name matters more than its place.
     if (room < place_width + MIN(text_width(name->text), MIN_NAME_WIDTH))
         place_width = 0;

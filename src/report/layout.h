@@ -27,9 +27,12 @@ __attribute__((format(printf, 2, 3))) void print_paragraph(size_t width, const c
 __attribute__((format(printf, 2, 3))) void append_phrase(char **list, const char *format, ...);
 
 // Ends a line that has taken `used` columns with a name, a note and, for a function, its file and
-// line. These start at `place_column` if the name leaves room.
+// line. These start at `place_column` if the name leaves room, and get `reserved` columns or more.
 void print_name(const struct view *view, size_t used, uint32_t name, const char *note,
-                size_t place_column);
+                size_t place_column, size_t reserved);
+
+// The columns that print_name() needs for a file and line.
+size_t measure_place(const struct name *name);
 
 // Says that the limit left out some rows, if it did.
 void print_hidden(size_t hidden);

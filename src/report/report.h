@@ -10,8 +10,8 @@ void report_json(const struct view *view);
 // One table: of the tree, the graph, the stacks or else the flat profiles.
 void report_csv(const struct view *view);
 
-// Why a profile has no function calls and what to do about it, for the caller to free.
-char *explain_no_functions(const struct profile *profile);
+// Why a profile has no events and what to do about it, for the caller to free. NULL if it has any.
+char *explain_emptiness(const struct profile *profile);
 
 struct info {
     const struct timeline_catalog *catalog;

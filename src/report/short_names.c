@@ -178,3 +178,11 @@ char *plain_symbol(const char *symbol)
     autofree char *text = (char *)state.out.items;
     return xstrdup(text + state.name_start);
 }
+
+char *symbol_with_arguments(const char *symbol, size_t *ret_scope_size)
+{
+    struct abridger state = abridge(symbol, DROP_PARAMETERS);
+    autofree char *text = (char *)state.out.items;
+    *ret_scope_size = state.scope_end - state.name_start;
+    return xstrdup(text + state.name_start);
+}

@@ -15,3 +15,6 @@ char *shorten_symbol(const char *symbol, size_t width);
 
 // With no return type, parameters or template arguments: "std::vector::push_back".
 char *plain_symbol(const char *symbol);
+
+// With no return type or parameters: "app::twice<int>", whose scope takes 5 bytes.
+char *symbol_with_arguments(const char *symbol, size_t *ret_scope_size);

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 enum {
-    // A longer name pushes only its own file and line to the right.
+    // With --full-names, a longer name pushes only its own file and line to the right.
     MAX_ALIGNED_WIDTH = 60
 };
 
@@ -61,8 +61,11 @@ void table_measure(struct table *table, const struct totals *totals, uint32_t na
 {
     table->most_calls = MAX(table->most_calls, totals->calls);
     table->longest_ns = MAX(table->longest_ns, totals->total_ns);
-    size_t width = strnlen(table->view->catalog->names[name].text, MAX_ALIGNED_WIDTH) + extra_width;
-    table->name_width = MAX(table->name_width, MIN(width, MAX_ALIGNED_WIDTH));
+    const struct view_options *options = table->view->options;
+    const struct name *entry = &table->view->catalog->names[name];
+    size_t most = options->full_names ? MAX_ALIGNED_WIDTH : options->width;
+    table->name_width = MAX(table->name_width, MIN(strnlen(entry->text, most) + extra_width, most));
+    table->place_width = MAX(table->place_width, measure_place(entry));
 }
 
 void table_print_header(const struct table *table, const char *title, const char *name_heading)
@@ -83,5 +86,6 @@ void table_print_row(const struct table *table, const struct totals *totals, con
     if (name == TIMELINE_NONE)
         puts(note);
     else
-        print_name(table->view, used + strlen(lead), name, note, used + table->name_width);
+        print_name(table->view, used + strlen(lead), name, note, used + table->name_width,
+                   table->place_width);
 }

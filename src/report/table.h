@@ -22,7 +22,7 @@ struct table {
     uint64_t whole_ns;          // what shares are of
 
     uint64_t most_calls, longest_ns;
-    size_t name_width;
+    size_t name_width, place_width;
 };
 
 // Call this for each row before printing any, with the width of its lead and its note.

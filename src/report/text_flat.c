@@ -16,6 +16,8 @@ static const struct {
     [NAME_KERNEL] = { "Kernels", { COLUMN_TOTAL, COLUMN_TOTAL_SHARE, COLUMN_MEAN, COLUMN_CALLS } },
     [NAME_COPY] = { "Copies and memsets",
                     { COLUMN_TOTAL, COLUMN_SIZE, COLUMN_RATE, COLUMN_CALLS } },
+    [NAME_MARK] = { "Marks", { COLUMN_CALLS } },
+    [NAME_COUNTER] = { "Counters", { COLUMN_CALLS } },
 };
 
 static void print_section(const struct view *view, const struct section *section)

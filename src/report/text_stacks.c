@@ -46,7 +46,7 @@ static void print_run(const struct view *view, const struct open_stack *stack, s
     for (size_t i = 0; i < run.period; i++) {
         const struct open_frame *frame = &stack->frames.items[run.start + i];
         int used = printf("%9s  ", format_duration(frame->end_ns - frame->start_ns).text);
-        print_name(view, (size_t)MAX(used, 0), frame->name, note.text, PLACE_COLUMN);
+        print_name(view, (size_t)MAX(used, 0), frame->name, note.text, PLACE_COLUMN, 0);
     }
     if (run.period > 1)
         printf("%9s  [those %zu, %s times]\n", "", run.period, format_count(run.repeats).text);

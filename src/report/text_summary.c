@@ -3,6 +3,7 @@
 #include "report/layout.h"
 #include "report/short_names.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 enum {
@@ -24,14 +25,29 @@ static void print_sources(size_t width, const struct timeline_catalog *catalog)
         print_field(width, "Trails", "%s, added up", format_count(catalog->source_count).text);
 }
 
+// Exact, and as --from and --to take it: "380.133ms".
+static struct short_text format_moment(uint64_t ns)
+{
+    bool in_seconds = ns >= 1000000000;
+    uint64_t unit_ns = in_seconds ? 1000000000 : 1000000;
+    struct short_text out;
+    size_t size = (size_t)snprintf(out.text, sizeof(out.text), "%" PRIu64 ".%0*" PRIu64,
+                                   ns / unit_ns, in_seconds ? 9 : 6, ns % unit_ns);
+    while (out.text[size - 1] == '0')
+        size--;
+    size -= out.text[size - 1] == '.';
+    snprintf(out.text + size, sizeof(out.text) - size, "%s", in_seconds ? "s" : "ms");
+    return out;
+}
+
 static void print_scope(size_t width, const struct profile *profile)
 {
     const struct timeline_catalog *catalog = profile->catalog;
     if (profile->selection.from_ns || profile->selection.to_ns)
         print_field(width, "Window", "%s, from %s to %s",
                     format_duration(profile->to_ns - profile->from_ns).text,
-                    format_duration(profile->from_ns - catalog->start_ns).text,
-                    format_duration(profile->to_ns - catalog->start_ns).text);
+                    format_moment(profile->from_ns - catalog->start_ns).text,
+                    format_moment(profile->to_ns - catalog->start_ns).text);
     size_t chosen = 0;
     for (size_t i = 0; profile->selection.threads && i < catalog->thread_count; i++)
         chosen += profile->selection.threads[i];
@@ -81,7 +97,12 @@ static void print_captured(size_t width, const struct profile *profile)
                           format_counted(totals->unfinished, kinds[i].noun).text);
     }
     print_field(width, "Captured", "%s", captured ? captured : "nothing");
-    if (unfinished)
+    if (unfinished && has_gaps(profile->catalog))
+        print_field(width, "Unfinished",
+                    "%s: calls that were open at a gap in the events count as "
+                    "unfinished, and --stacks shows only those open at the end",
+                    unfinished);
+    else if (unfinished)
         print_field(width, "Unfinished", "%s%s", unfinished,
                     profile->request.stacks ? "" : ": --stacks shows what was open at the end");
 }
@@ -140,10 +161,11 @@ static void print_overhead(size_t width, const struct profile *profile)
         const struct thread_use *worst = &profile->threads[overhead->worst_thread];
         struct short_text share = format_percent(overhead->total_ns, overhead->thread_ns);
         struct short_text worst_share = format_percent(worst->overhead_ns, worst->time_ns);
-        autofree char *most = strcmp(share.text, worst_share.text) != 0
-                                  ? xasprintf("; %s of thread %u", worst_share.text,
-                                              profile->catalog->threads[overhead->worst_thread].tid)
-                                  : xstrdup("");
+        autofree char *most =
+            strtod(worst_share.text, NULL) > strtod(share.text, NULL)
+                ? xasprintf("; most on thread %u, %s of its time",
+                            profile->catalog->threads[overhead->worst_thread].tid, worst_share.text)
+                : xstrdup("");
         print_field(width, "Overhead", "about %s, %s of %s of thread time%s",
                     format_duration(overhead->total_ns).text, share.text,
                     format_duration(overhead->thread_ns).text, most);

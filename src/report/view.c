@@ -7,7 +7,8 @@
 const struct section sections[SECTION_COUNT] = {
     { NAME_FUNCTION, SORT_SELF, "functions" },  { NAME_RANGE, SORT_TOTAL, "ranges" },
     { NAME_API_CALL, SORT_TOTAL, "api_calls" }, { NAME_KERNEL, SORT_TOTAL, "kernels" },
-    { NAME_COPY, SORT_TOTAL, "copies" },
+    { NAME_COPY, SORT_TOTAL, "copies" },        { NAME_MARK, SORT_CALLS, "marks" },
+    { NAME_COUNTER, SORT_CALLS, "counters" },
 };
 
 const char *name_kind_key(enum name_kind kind)
@@ -35,6 +36,10 @@ static bool name_matches(const struct view_options *options, const struct name *
         return true;
     if (name->kind != NAME_FUNCTION && name->kind != NAME_KERNEL)
         return false;
+    size_t scope_size;
+    autofree char *instance = symbol_with_arguments(name->text, &scope_size);
+    if (text_matches(options, instance) || text_matches(options, instance + scope_size))
+        return true;
     autofree char *plain = plain_symbol(name->text);
     const char *last_colon = strrchr(plain, ':');
     return text_matches(options, plain) || (last_colon && text_matches(options, last_colon + 1));

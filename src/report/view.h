@@ -64,7 +64,8 @@ struct section {
 };
 
 enum {
-    SECTION_COUNT = 5
+    TIMED_SECTION_COUNT = 5, // the rest have counts alone
+    SECTION_COUNT = 7
 };
 
 extern const struct section sections[SECTION_COUNT];

@@ -39,6 +39,15 @@ def hostile(tmp_path_factory):
     return trail_of(tmp_path_factory, "report/scenes.c", "names", *HOSTILE_NAMES)
 
 
+@pytest.fixture(scope="module")
+def templates(tmp_path_factory):
+    return trail_of(tmp_path_factory, "report/templates.cpp")
+
+
+def prose(*arguments):
+    return " ".join(text(*arguments).split())
+
+
 def text(*arguments, columns=100):
     return ticktrail("report", *arguments, env={"COLUMNS": columns}).stdout
 
@@ -279,6 +288,81 @@ def test_a_program_without_hooks_is_told_what_to_do(tmp_path):
     assert advice in " ".join(text(trail).split())
     result = ticktrail("report", "--format", "json", trail)
     assert json.loads(result.stdout)["functions"] == [] and advice in result.stderr
+
+
+def test_an_untraced_program_is_not_told_to_rebuild(tmp_path):
+    trail = record(tmp_path, "env", "-i", compile_program("fib.c"), 5).trail
+    output = prose(trail)
+    assert "cleared environment" in output and f"ticktrail info {trail}" in output
+    assert "rebuild" not in output.lower()
+    assert "unknown  [untraced]" in ticktrail("info", trail).stdout
+
+
+def test_a_late_trail_gives_the_length_of_the_run(tmp_path):
+    trail = record(tmp_path, "sleep", 1.1, options=["--keep-last", "100ms"]).trail
+    [file] = report(trail)["files"]
+    assert file["skipped_ns"] + file["duration_ns"] >= 1_100_000_000 > file["duration_ns"]
+    output = prose(trail)
+    assert re.search(r"after [\d.]+ s, of which the trail holds only the last [\d.]+ ms", output)
+    assert "rebuild" not in output and "can be read" not in output
+
+
+def test_a_delay_is_not_the_length_of_a_shorter_run(tmp_path):
+    trail = record(tmp_path, "true", options=["--delay", "1h"]).trail
+    assert report(trail)["files"][0]["skipped_ns"] < 60_000_000_000
+    assert "rebuild" not in prose(trail)
+
+
+def test_a_full_trail_is_counted_exactly(tmp_path):
+    trail = record(tmp_path, compile_program("calls.c"), 2, 500_000,
+                   options=["--max-size", "500K"]).trail
+    result = ticktrail("info", "--format", "json", trail)
+    assert json.loads(result.stdout)["events"] == sum(counts(report(trail)).values())
+    assert re.search("reached its size limit: .* whole", result.stderr)
+
+
+@pytest.mark.parametrize("options", [[], ["--raw-times"]], ids=str)
+def test_a_hung_kernel_takes_the_blame(options):
+    trail = ROOT / "tests" / "fixtures" / "gpu" / "hung.trail"
+    profile = report("--stacks", *options, trail)
+    assert "slow" in profile["kernels"][0]["name"]
+    [frames] = [stack["frames"] for stack in profile["stacks"] if stack["kind"] == "stream"]
+    assert [frame["open_ns"] > 0 for frame in frames] == [True, False, False]
+    assert "tracing hooks" not in prose(trail)
+    assert "--graph is for function calls" in prose("--graph", trail)
+
+
+def test_marks_and_counters_are_listed(templates):
+    assert section(text("--name", "done", templates), "Marks") == ["3 done"]
+    assert section(text(templates), "Counters") == ["1 lists"]
+    assert [(row["kind"], row["name"], row["calls"]) for row in table(templates)[-2:]] == \
+        [("mark", "done", "3"), ("counter", "lists", "1")]
+
+
+@pytest.mark.parametrize("pattern", ["twice<int>", "app::twice<int>"])
+def test_a_name_matches_with_its_template_arguments(templates, pattern):
+    assert counts(report("--name", pattern, templates)) == {"int app::twice<int>(int)": 3}
+
+
+@pytest.mark.parametrize("columns", [80, 120])
+def test_places_stand_in_one_column(templates, columns):
+    places = list(re.finditer(r"^(.*  )\S+:\d+$", text(templates, columns=columns), re.MULTILINE))
+    assert len(places) > 3 and len({len(place[1]) for place in places}) == 1
+
+
+def test_the_window_line_can_be_reused(steps):
+    start, end = re.search(r"Window .* from (\S+) to (\S+)",
+                           text("--range", "inner#2", steps)).groups()
+    first, again = report("--range", "inner#2", steps), report("--from", start, "--to", end, steps)
+    assert (first["from_ns"], first["to_ns"]) == (again["from_ns"], again["to_ns"])
+
+
+def test_a_gap_explains_unfinished_calls(tmp_path):
+    trail = record(tmp_path, compile_program("calls.c"), 1, 200_000).trail
+    damaged = bytearray(trail.read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    trail.write_bytes(damaged)
+    assert "open at a gap in the events count as unfinished" in prose(trail)
 
 
 def test_a_full_output_is_an_error(calls):
