@@ -113,6 +113,25 @@ static inline void call_paths_leave_plain(struct call_paths *paths,
     path->outermost_ns += --paths->open[frame->name].count ? 0 : length_ns;
 }
 
+// Counts a whole call that has no children, unless it needs the slow paths.
+static inline bool call_paths_add_leaf(struct call_paths *paths, const struct timeline_stack *stack,
+                                       uint32_t name, uint64_t length_ns)
+{
+    const struct open_count *open = &paths->open[name];
+    uint64_t key = call_paths_key(stack->frames[stack->depth - 1].user, name);
+    const struct map_entry *step = call_paths_recent_step(paths, key);
+    if (open->stack != stack || step->key != key)
+        return false;
+    struct call_path *path = &paths->paths.items[(uint32_t)step->value];
+    if (path->kind == NAME_STALL)
+        return false;
+    path->calls++;
+    path->total_ns += length_ns;
+    path->self_ns += length_ns;
+    path->outermost_ns += open->count ? 0 : length_ns;
+    return true;
+}
+
 // For any frame, plain or not.
 void call_paths_leave(struct call_paths *paths, const struct timeline_stack *stack,
                       uint64_t end_ns);

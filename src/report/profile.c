@@ -60,6 +60,15 @@ static void on_leave(void *context, struct timeline_stack *stack, uint64_t end_n
     profile->threads[stack->thread].frames++;
 }
 
+static bool on_leaf(void *context, struct timeline_stack *stack, uint32_t name, uint64_t length_ns)
+{
+    struct profile *profile = context;
+    if (!call_paths_add_leaf(&profile->paths, stack, name, length_ns))
+        return false;
+    profile->threads[stack->thread].frames++;
+    return true;
+}
+
 static void note_instant(struct profile *profile, uint32_t thread, uint32_t name, uint64_t time_ns)
 {
     note_activity(profile, thread, time_ns, time_ns)->instants++;
@@ -218,6 +227,7 @@ struct error *profile_read(struct timeline *timeline, const struct timeline_sele
     struct timeline_visitor visitor = { .context = ret,
                                         .enter = on_enter,
                                         .leave = on_leave,
+                                        .leaf = on_leaf,
                                         .mark = on_mark,
                                         .counter = on_counter,
                                         .span = on_span,

@@ -316,14 +316,25 @@ static void play(struct replay *replay, uint64_t operation, struct cursor *detai
     }
 }
 
-// Returns its size, or 0 if it is longer than two bytes.
-static inline size_t get_short_varint(const uint8_t *at, uint64_t *ret)
+// Reads a varint of one or two bytes. A longer one gives a value that no check passes.
+static inline uint64_t get_short_varint(const uint8_t **at)
 {
-    *ret = at[0];
-    if (__builtin_expect(at[0] < 128, 1))
-        return 1;
-    *ret += ((uint64_t)at[1] - 1) << 7;
-    return at[1] < 128 ? 2 : 0;
+    uint64_t value = *(*at)++;
+    if (__builtin_expect(value < 128, 1))
+        return value;
+    uint64_t more = *(*at)++;
+    return more < 128 ? value + ((more - 1) << 7) : UINT64_MAX / 2;
+}
+
+// The clock's line, cut short at the end of the chunk. It is empty near the end of the phase.
+static struct clock_line plain_line(const struct replay *replay, uint64_t end_ticks)
+{
+    struct clock_line line = replay->pass->source->clock.line;
+    if (end_ticks - line.from < line.length)
+        line.length = end_ticks - line.from + 1;
+    if (line.length && clock_line_convert(&line, line.length - 1) >= replay->phase_end_ns)
+        line.length = 0;
+    return line;
 }
 
 // Plays entries and exits for as long as nothing else needs checking. Nearly every event passes
@@ -333,35 +344,47 @@ static __attribute__((noinline)) void play_plain(struct replay *replay, struct c
 {
     struct stack *stack = replay->current;
     const struct source *source = replay->pass->source;
-    struct clock_line line = source->clock.line;
+    const struct clock_line line = plain_line(replay, end_ticks);
     uint64_t step = replay->last_ticks - line.from;
-    if (!stack || step >= line.length)
-        return;
-    if (end_ticks - line.from < line.length)
-        line.length = end_ticks - line.from + 1;
     const uint8_t *operations = columns[COLUMN_OPERATIONS].at;
     const uint8_t *times = columns[COLUMN_TIMES].at;
+    // A round reads at most three bytes of each column, and two of times for each one of
+    // operations.
     size_t bytes =
-        MIN(cursor_left(&columns[COLUMN_OPERATIONS]), cursor_left(&columns[COLUMN_TIMES]));
-    for (size_t left = bytes / 2; left; left--) {
-        uint64_t operation;
-        uint64_t ticks;
-        size_t operation_bytes = get_short_varint(operations, &operation);
-        size_t time_bytes = get_short_varint(times, &ticks);
-        uint64_t time_ns = clock_line_convert(&line, step + ticks);
-        if (!operation_bytes || !time_bytes || step + ticks >= line.length ||
-            time_ns >= replay->phase_end_ns)
+        MIN(cursor_left(&columns[COLUMN_OPERATIONS]), cursor_left(&columns[COLUMN_TIMES]) / 2);
+    if (!stack || step >= line.length || bytes <= 3)
+        return;
+    struct timeline_stack *shown = &stack->shown;
+    for (const uint8_t *end = operations + bytes - 3; operations < end;) {
+        const uint8_t *next_operation = operations;
+        const uint8_t *next_time = times;
+        uint64_t operation = get_short_varint(&next_operation);
+        uint64_t next_step = step + get_short_varint(&next_time);
+        if (next_step >= line.length)
             break;
-        if (operation == OP_EXIT)
+        uint64_t time_ns = clock_line_convert(&line, next_step);
+        if (operation == OP_EXIT) {
             leave(replay, stack, 0, time_ns, NULL);
-        else if (operation >= OP_ENTER && stack->shown.depth < stack->capacity)
-            enter(replay, stack, source_name(source, operation - OP_ENTER, stack->kind_bits), 0,
-                  time_ns, NULL);
-        else
+        } else if (operation - OP_ENTER < source->names.count && shown->depth < stack->capacity) {
+            uint32_t name = source_name(source, operation - OP_ENTER, stack->kind_bits);
+            uint64_t exit_step = next_step + *next_time;
+            uint64_t length_ns = clock_line_convert(&line, exit_step) - time_ns;
+            if (*next_operation == OP_EXIT && *next_time < 128 && exit_step < line.length &&
+                shown->depth && replay->visitor.leaf &&
+                replay->visitor.leaf(replay->visitor.context, shown, name, length_ns)) {
+                shown->frames[shown->depth - 1].children_ns += length_ns;
+                next_operation++;
+                next_time++;
+                next_step = exit_step;
+            } else {
+                enter(replay, stack, name, 0, time_ns, NULL);
+            }
+        } else {
             break;
-        operations += operation_bytes;
-        times += time_bytes;
-        step += ticks;
+        }
+        operations = next_operation;
+        times = next_time;
+        step = next_step;
     }
     columns[COLUMN_OPERATIONS].at = operations;
     columns[COLUMN_TIMES].at = times;

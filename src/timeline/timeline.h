@@ -139,6 +139,9 @@ struct timeline_visitor {
                   const struct timeline_details *details);
     void (*leave)(void *context, struct timeline_stack *stack, uint64_t end_ns,
                   const struct timeline_details *details);
+    // A short cut for the commonest case: a frame directly above the stack's top, with no flags,
+    // details or children. If it returns false, enter() and leave() are called as usual.
+    bool (*leaf)(void *context, struct timeline_stack *stack, uint32_t name, uint64_t length_ns);
     // The stack is empty and will not be seen again. Also called for stacks that had no enter().
     void (*stack_end)(void *context, struct timeline_stack *stack);
     void (*mark)(void *context, uint32_t thread, uint32_t name, uint64_t time_ns, struct args args);
