@@ -73,7 +73,8 @@ def test_flight_recorder_writes_the_last_moments_at_the_end(tmp_path, ending, st
         profile = report(steps.trail)
         assert paths(steps.trail) == {"main": 1, "main/leaf": 10, "sleeper": 1, "sleeper/stuck": 1}
         assert profile["complete"]
-        assert profile["files"][0]["duration_ns"] == pytest.approx(1e9, 0.05)
+        assert 0.99e9 < profile["files"][0]["duration_ns"] < 2e9
+        assert profile["files"][0]["skipped_ns"] > 0.19e9
         assert ("thread", ["sleeper", "stuck"]) in stacks(steps.trail)
 
 

@@ -171,7 +171,9 @@ def chunks(trail):
 
 @pytest.mark.parametrize("where", [4, 64 + 3], ids=["header", "payload"])
 def test_a_damaged_chunk_costs_only_itself(tmp_path, where):
-    whole = record(tmp_path, compile_program("calls.c"), 1, 150000).trail.read_bytes()
+    # The calls fit in the ring, so no chunk counts a wait. The size limit makes the chunks small.
+    whole = record(tmp_path, compile_program("calls.c"), 1, 20000,
+                   options=["--max-size", "512K"]).trail.read_bytes()
     damaged = tmp_path / "damaged.trail"
     for offset, _ in chunks(whole):
         damaged.write_bytes(whole[:offset + where] + bytes([whole[offset + where] ^ 1])
@@ -180,7 +182,7 @@ def test_a_damaged_chunk_costs_only_itself(tmp_path, where):
         profile = report(damaged)
         calls_in_chunk = int.from_bytes(whole[offset + 20:offset + 24], "little")
         # The next chunk restores the calls that began in this one and were still open.
-        missing = 750002 - sum(counts(profile).values())
+        missing = 100002 - sum(counts(profile).values())
         assert max(calls_in_chunk - 4, 0) <= missing <= calls_in_chunk
         assert set(counts(profile)) <= {"main", "worker", "top", "mid", "leaf"}
         assert set(harness.arcs(profile)) == {

@@ -169,7 +169,7 @@ def test_job_control_and_ctrl_c_in_a_shell(tmp_path, prefix):
         command = f"{TICKTRAIL} record -o run.trail -- {prefix} {steps_program()}\n"
         pid = int(terminal.type(command + "pid\n", " done").split()[-2])
         assert "Stopped" in terminal.type("\x1a", "ready> ")
-        assert state_of(pid) == "T"
+        wait_until(lambda: state_of(pid) == "T")
         terminal.type("fg\n", "steps")
         terminal.type("leaf 7\n", "done")
         assert "8 calls" in terminal.type("\x03", "ready> ")

@@ -141,7 +141,7 @@ int main(int argc, char **argv)
                 pause();
             }
             wait(NULL);
-            usleep(30 * 1000);
+            usleep(150 * 1000);
         }
     } else if (IS("vfork")) {
         if (vfork() == 0)    // NOLINT(clang-analyzer-security.insecureAPI.vfork)
