@@ -25,8 +25,9 @@ def find_nsys() -> str:
 
 def build(folder: Path) -> Tools:
     """Builds launches and the floor. Returns the words that run a command under each tool."""
-    nvcc = shutil.which("nvcc") or sys.exit("nvcc was not found")
-    cuda = Path(nvcc).resolve().parents[1]
+    root = subprocess.check_output(HERE.parents[1] / "scripts" / "cuda-root", text=True).strip()
+    cuda = Path(root or sys.exit("nvcc was not found"))
+    nvcc = cuda / "bin" / "nvcc"
     subprocess.run([nvcc, "-O2", "-arch=native", HERE / "launches.cu", "-o", folder / "launches"],
                    check=True)
     paths = [flag for root in (cuda, cuda / "extras" / "CUPTI")

@@ -2,14 +2,14 @@
 
 import collections
 import json
-import shutil
 from pathlib import Path
 
 import harness
 
 GPU_PROGRAMS = harness.ROOT / "tests" / "gpu" / "programs"
-NVCC = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
-CUDA_ROOT = Path(NVCC).resolve().parents[1] if NVCC else None
+_cuda_root = harness.run(harness.ROOT / "scripts" / "cuda-root").stdout.strip()
+CUDA_ROOT = Path(_cuda_root) if _cuda_root else None
+NVCC = CUDA_ROOT / "bin" / "nvcc" if CUDA_ROOT else None
 CUDA_PLUGIN = harness.BUILD / "lib" / "ticktrail" / "libticktrail-cuda.so"
 
 
