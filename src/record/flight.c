@@ -57,7 +57,7 @@ void flight_add(struct flight *flight, const struct chunk_header *header, const 
     chunk->header = *header;
     memcpy(chunk->payload, payload, header->payload_bytes);
     flight->size_bytes += sizeof(*chunk) + header->payload_bytes;
-    if (header->kind != CHUNK_THREAD)
+    if (header->kind == CHUNK_WORK || header->kind == CHUNK_PENDING)
         clear(flight, &flight->pending);
     // Until now, and not until its last event: the chunk may stay for as long as a later one.
     if (header->flags & CHUNK_ENDS_THREAD)

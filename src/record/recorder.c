@@ -20,6 +20,7 @@ void recorder_init(struct recorder *recorder, const struct record_options *optio
                            .execs = { .sink = sink, .process_count = &recorder->process_count },
                            .work = { .sink = sink, .kind = CHUNK_WORK },
                            .pending = { .sink = sink, .kind = CHUNK_PENDING },
+                           .samples = { .sink = sink },
                            .has_begun = !options->delay_ns,
                            .settled_ticks = host_clock_ticks() };
     slow_ranges_init(&recorder->slow_ranges, options, &recorder->names);
@@ -194,6 +195,7 @@ void recorder_flush(struct recorder *recorder, bool all_pending)
     vector_for_each (thread, &recorder->threads)
         thread_flush(*thread, true);
     write_work(recorder, all_pending ? UINT64_MAX : recorder->flushed_ticks[1]);
+    sample_output_flush(&recorder->samples);
     write_losses(recorder);
     execs_settle(&recorder->execs, recorder->settled_ticks, false);
     forget_ended_processes(recorder, recorder->flushed_ticks[0]);

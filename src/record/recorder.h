@@ -3,6 +3,7 @@
 
 #include "record/execs.h"
 #include "record/modules.h"
+#include "record/sample_output.h"
 #include "record/slow_ranges.h"
 #include "record/work_output.h"
 
@@ -19,6 +20,7 @@ struct recorder {
     struct slow_ranges slow_ranges;
     struct work_output work, pending;
     bool had_pending;
+    struct sample_output samples;
 
     VECTOR(struct process *) processes;
     struct map processes_by_serial;

@@ -74,6 +74,7 @@ void print_losses(size_t width, const struct timeline_catalog *catalog)
         [LOSS_CORRUPT] = "that the program overwrote",
         [LOSS_VENDOR] = "dropped by the GPU vendor's library",
         [LOSS_TOO_DEEP] = "deeper than a stack may be",
+        [LOSS_SAMPLES] = "samples that outran the recorder",
     };
     _Static_assert(COUNT_OF(causes) == LOSS_CAUSE_COUNT, "each cause needs its words");
     autofree char *list = NULL;

@@ -123,7 +123,7 @@ void write_catalog(struct json_writer *writer, const struct timeline_catalog *ca
 {
     static const char *const causes[] = {
         [LOSS_RING_FULL] = "ring_full", [LOSS_NO_RING] = "no_ring",   [LOSS_CORRUPT] = "corrupt",
-        [LOSS_VENDOR] = "vendor",       [LOSS_TOO_DEEP] = "too_deep",
+        [LOSS_VENDOR] = "vendor",       [LOSS_TOO_DEEP] = "too_deep", [LOSS_SAMPLES] = "samples",
     };
     _Static_assert(COUNT_OF(causes) == LOSS_CAUSE_COUNT, "each cause needs a key");
     write_member(writer, "complete", json_boolean(is_complete));

@@ -271,7 +271,7 @@ static void scan(struct loader *loader)
             source->pending_offset = chunk.offset;
         else if (header->kind == CHUNK_WORK)
             source->pending_offset = 0;
-        if (header->kind <= CHUNK_PENDING && header->end_ticks > end_ticks)
+        if (header->kind < CHUNK_KIND_COUNT && header->end_ticks > end_ticks)
             end_ticks = header->end_ticks;
         if (!loader->start_ticks) // the run's entry is lost
             loader->start_ticks = header->clock_ticks;

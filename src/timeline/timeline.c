@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "timeline/replay.h"
+#include "timeline/sample_replay.h"
 #include "timeline/work_replay.h"
 
 struct timeline {
@@ -159,6 +160,25 @@ static void read_thread_chunk(const struct pass *pass, const struct chunk *chunk
     }
 }
 
+// Chunks whose records need nothing from another chunk.
+static void read_lone_chunk(const struct pass *pass, const struct chunk *chunk)
+{
+    const struct {
+        bool is_wanted;
+        bool (*replay)(const struct pass *pass, struct cursor columns[static CHUNK_MAX_COLUMNS]);
+    } kinds[CHUNK_KIND_COUNT] = {
+        [CHUNK_SAMPLES] = { pass->visitor->sample != NULL, sample_replay_chunk },
+    };
+    uint8_t kind = chunk->header.kind;
+    if (kind >= CHUNK_KIND_COUNT || !kinds[kind].is_wanted ||
+        !overlaps_window(pass, &chunk->header))
+        return;
+    struct cursor columns[CHUNK_MAX_COLUMNS];
+    if (!trail_reader_unpack(pass->source->reader, chunk, columns) ||
+        !kinds[kind].replay(pass, columns))
+        source_note_damage(pass->source, chunk);
+}
+
 static struct error *read_source(struct timeline *timeline, struct source *source,
                                  const struct timeline_selection *selection,
                                  const struct timeline_visitor *visitor)
@@ -186,7 +206,7 @@ static struct error *read_source(struct timeline *timeline, struct source *sourc
         if (thread)
             read_thread_chunk(&pass, &chunk, thread, &threads[thread - source->threads.items]);
         else if (!wants_work || !is_wanted_work(&pass, &chunk))
-            continue;
+            read_lone_chunk(&pass, &chunk);
         else if (trail_reader_unpack(source->reader, &chunk, columns))
             error = work_replay_chunk(&work, &chunk, columns);
         else

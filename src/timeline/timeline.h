@@ -129,6 +129,20 @@ struct timeline_work {
     struct args args;
 };
 
+// A running sample is one moment. The other kinds are stretches, and a window takes its share.
+struct timeline_sample {
+    enum sample_kind kind;
+    uint32_t flags;
+    uint32_t thread;
+    uint64_t start_ns, end_ns;
+    uint64_t count;      // of samples or waits that it stands for
+    uint64_t running_ns; // the CPU time that it stands for
+    uint64_t queued_ns;  // of SAMPLE_THREAD_TIME: ready, but with no CPU. The rest was blocked
+    uint64_t object;     // of SAMPLE_WAITING: the lock's address or the descriptor
+    const struct sample_frame *frames; // outermost first
+    size_t depth;
+};
+
 // Every callback is optional, and its arguments last only for the call. Each thread's events come
 // in time order. Threads, spans and work interleave loosely, and work may come before its launch.
 struct timeline_visitor {
@@ -150,6 +164,8 @@ struct timeline_visitor {
     void (*gap)(void *context, uint32_t thread, uint64_t time_ns, uint64_t lost);
     void (*span)(void *context, const struct timeline_span *span);
     void (*work)(void *context, const struct timeline_work *work);
+    // A thread's samples of one kind come in time order, and loosely among its other events.
+    void (*sample)(void *context, const struct timeline_sample *sample);
 };
 
 enum device_times {

@@ -27,6 +27,10 @@ enum chunk_kind {
     // Work and spans that were still open. It counts only if no CHUNK_WORK or CHUNK_PENDING
     // follows.
     CHUNK_PENDING,
+    CHUNK_SAMPLES,
+    CHUNK_SENSORS,
+    CHUNK_COUNTS,
+    CHUNK_KIND_COUNT
 };
 
 enum chunk_flags {

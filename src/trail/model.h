@@ -71,12 +71,37 @@ enum stack_kind {
     STACK_KIND_COUNT
 };
 
+enum sample_kind {
+    SAMPLE_RUNNING,     // where a thread was at one moment of its CPU time
+    SAMPLE_WAITING,     // where it was blocked; the innermost frame is the call that blocked
+    SAMPLE_THREAD_TIME, // how much of a stretch it ran for; it has no frames
+    SAMPLE_KIND_COUNT
+};
+
+enum sample_flags {
+    SAMPLE_CUT = 1,        // its outermost frames are missing
+    SAMPLE_IN_KERNEL = 2,  // its innermost frame is "[kernel]"
+    SAMPLE_UNFINISHED = 4, // a wait that had not ended when its thread or the trail did
+};
+
+struct sample_frame {
+    uint32_t name;   // a function
+    uint32_t file;   // a label, which is "" if unknown
+    uint32_t line;   // that it was running or calling from, or 0
+    bool is_inlined; // into the frame before it
+};
+
+enum {
+    SAMPLE_MAX_DEPTH = 4096
+};
+
 enum loss_cause {
     LOSS_RING_FULL, // with --on-full drop
     LOSS_NO_RING,   // too many live threads, or no memory to map a ring
     LOSS_CORRUPT,   // the program overwrote its ring
     LOSS_VENDOR,    // the GPU vendor's library dropped records
     LOSS_TOO_DEEP,  // more open calls than a stack may hold
+    LOSS_SAMPLES,   // taken faster than the recorder could unwind them
     LOSS_CAUSE_COUNT
 };
 
