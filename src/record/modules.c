@@ -1,6 +1,12 @@
 #include "record/modules.h"
 
+#include "record/code_cache.h"
+
 #include <fcntl.h>
+#include <gelf.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -9,6 +15,8 @@ enum {
 
 struct module *modules_find(struct modules *modules, const char *path, uint64_t identity)
 {
+    if (!identity && !strcmp(basename(path), "linux-vdso.so.1"))
+        path = MODULE_VDSO;
     struct map_entry *entry =
         map_insert(&modules->by_file, map_key_of(path, strlen(path), identity));
     if (!entry->pointer) {
@@ -27,8 +35,21 @@ static int open_if_same(const char *path, uint64_t identity)
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
+// The kernel gives every process the same one. Its section headers come last.
+static int open_vdso(void)
+{
+    const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(*-int-to-ptr)
+    int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (fd < 0 || write(fd, header, header->e_shoff + header->e_shnum * sizeof(ElfW(Shdr))) > 0)
+        return fd;
+    close(fd);
+    return -1;
+}
+
 static int open_module(struct modules *modules, const struct module *module, uint32_t pid)
 {
+    if (!strcmp(module->path, MODULE_VDSO))
+        return open_vdso();
     autofree char *in_its_root = xasprintf("/proc/%u/root%s", pid, module->path);
     autofree char *executable = xasprintf("/proc/%u/exe", pid);
     const char *paths[] = { module->path, in_its_root, executable };
@@ -71,8 +92,29 @@ struct symbol_file *modules_symbols(struct modules *modules, struct module *modu
     return module->file;
 }
 
+bool modules_bias(struct modules *modules, struct module *module, uint32_t pid, uint64_t address,
+                  uint64_t file_offset, uint64_t *ret)
+{
+    int fd = open_module(modules, module, pid);
+    if (fd < 0)
+        return false;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    bool is_found = false;
+    GElf_Phdr segment;
+    for (int i = 0; !is_found && gelf_getphdr(elf, i, &segment); i++) {
+        is_found = segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+                   file_offset < segment.p_offset + segment.p_filesz;
+        *ret = address - file_offset + segment.p_offset - segment.p_vaddr;
+    }
+    elf_end(elf);
+    close(fd);
+    return is_found;
+}
+
 void modules_deinit(struct modules *modules)
 {
+    code_cache_destroy(modules->code_cache);
     vector_for_each (module, &modules->open)
         symbol_file_close((*module)->file);
     map_for_each (entry, &modules->by_file) {

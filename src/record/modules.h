@@ -7,6 +7,8 @@
 #include "record/sink.h"
 #include "symbols/symbols.h"
 
+#define MODULE_VDSO "[vdso]"
+
 struct module {
     char *path;
     uint64_t identity;
@@ -22,6 +24,7 @@ struct modules {
     struct map by_file;
     VECTOR(struct module *) open;
     uint64_t use_count;
+    struct code_cache *code_cache; // NULL until the first sample
 };
 
 // The module lives as long as `modules`.
@@ -30,5 +33,9 @@ struct module *modules_find(struct modules *modules, const char *path, uint64_t 
 // NULL, after a notice, if the file that the process loaded cannot be read. Valid until the next
 // call.
 struct symbol_file *modules_symbols(struct modules *modules, struct module *module, uint32_t pid);
+
+// The bias of a module whose executable bytes from `file_offset` on are at `address`.
+bool modules_bias(struct modules *modules, struct module *module, uint32_t pid, uint64_t address,
+                  uint64_t file_offset, uint64_t *ret);
 
 void modules_deinit(struct modules *modules);

@@ -11,7 +11,8 @@ struct snapshot {
     size_t stack_bytes;
 };
 
-// Where the snapshot was taken. Code is looked up in the space's current layout.
+// Where the snapshot was taken. Code is looked up in the layout of the last call to
+// address_space_use_layout().
 struct sample_origin {
     struct address_space *space;
     struct modules *modules;

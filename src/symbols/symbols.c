@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "symbols/address_ranges.h"
 #include "symbols/definitions.h"
+#include "symbols/unwind.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
@@ -266,4 +267,17 @@ bool symbol_file_frame_rule(struct symbol_file *file, uint64_t return_address,
     size_t count;
     return dwarf_frame_cfa(frame, &ops, &count) == 0 && count == 1 &&
            rule_from_expression(file->elf, ops, ret);
+}
+
+struct unwind_rule *symbol_file_unwind_rule(struct symbol_file *file, uint64_t address)
+{
+    autofree Dwarf_Frame *frame = NULL;
+    if (dwarf_cfi_addrframe(file->eh_frame, address, &frame) == 0 ||
+        dwarf_cfi_addrframe(dwarf_getcfi(file->dwarf), address, &frame) == 0)
+        return unwind_rule_from_table(frame);
+    // The dynamic loader's entry point has no table.
+    GElf_Ehdr header;
+    bool is_entry =
+        gelf_getehdr(file->elf, &header) && header.e_entry && address - header.e_entry < 64;
+    return is_entry ? unwind_rule_for_first_frame() : NULL;
 }

@@ -41,5 +41,8 @@ struct frame_rule {
 bool symbol_file_frame_rule(struct symbol_file *file, uint64_t return_address,
                             struct frame_rule *ret);
 
+// For the instruction at this address, or NULL if the tables have none. The caller frees it.
+struct unwind_rule *symbol_file_unwind_rule(struct symbol_file *file, uint64_t address);
+
 // The name that struct symbol would give for this linker symbol. The caller frees it.
 char *symbol_demangle(const char *linker_name);
