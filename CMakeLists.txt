@@ -43,7 +43,7 @@ endfunction()
 
 # libiberty is the demangler of symbols. It must be linked after base, whose xcalloc() it also has.
 ticktrail_layer(base PkgConfig::libutf8proc iberty)
-ticktrail_layer(trail tt_base PkgConfig::libzstd PkgConfig::libdeflate)
+ticktrail_layer(trail tt_base PkgConfig::libzstd PkgConfig::libdeflate Threads::Threads)
 ticktrail_layer(symbols tt_base PkgConfig::libdw)
 ticktrail_layer(stacks tt_base)
 ticktrail_layer(record tt_trail tt_symbols tt_stacks Threads::Threads)

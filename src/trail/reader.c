@@ -1,18 +1,23 @@
 #include "trail/reader.h"
 
+#include "trail/unpacker.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libdeflate.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zstd.h>
+
+enum {
+    READ_AHEAD_BYTES = 32 << 10,
+    READ_AHEAD_CHUNKS = 8, // to look through for a large one
+};
 
 struct trail_reader {
     int fd;
     uint32_t version;
     uint64_t size_bytes;
-    ZSTD_DCtx *zstd;
-    byte_buffer packed, unpacked;
+    struct unpacker current, ahead;
 };
 
 static struct error *check_header(struct trail_reader *reader, const char *path)
@@ -66,18 +71,16 @@ struct error *trail_reader_open(const char *path, struct trail_reader **ret)
 
 void trail_reader_rest(struct trail_reader *reader)
 {
-    ZSTD_freeDCtx(reader->zstd);
-    reader->zstd = NULL;
-    vector_deinit(&reader->packed);
-    vector_deinit(&reader->unpacked);
+    unpacker_deinit(&reader->current);
+    unpacker_deinit(&reader->ahead);
 }
 
 void trail_reader_close(struct trail_reader *reader)
 {
     if (!reader)
         return;
-    close(reader->fd);
     trail_reader_rest(reader);
+    close(reader->fd);
     free(reader);
 }
 
@@ -147,36 +150,31 @@ bool trail_reader_next(struct trail_reader *reader, struct chunk *chunk)
     return true;
 }
 
+// Only large chunks are worth a thread, and they come in runs.
+static void unpack_next_ahead(struct trail_reader *reader, struct chunk chunk)
+{
+    if (chunk.header.payload_bytes < READ_AHEAD_BYTES)
+        return;
+    for (int i = 0; i < READ_AHEAD_CHUNKS && trail_reader_next(reader, &chunk); i++) {
+        if (chunk.header.payload_bytes >= READ_AHEAD_BYTES) {
+            unpacker_start(&reader->ahead, reader->fd, &chunk);
+            return;
+        }
+    }
+}
+
 bool trail_reader_unpack(struct trail_reader *reader, const struct chunk *chunk,
                          struct cursor ret[static CHUNK_MAX_COLUMNS])
 {
-    size_t size = chunk->header.payload_bytes;
-    vector_reserve(&reader->packed, size + 1);
-    const uint8_t *packed = reader->packed.items;
-    off_t offset = (off_t)(chunk->offset + sizeof(chunk->header));
-    if (pread(reader->fd, reader->packed.items, size, offset) != (ssize_t)size ||
-        libdeflate_crc32(0, packed, size) != chunk->header.payload_crc)
-        return false;
-    if (!reader->zstd && !(reader->zstd = ZSTD_createDCtx()))
-        out_of_memory();
-
-    byte_buffer *unpacked = &reader->unpacked;
-    size_t ends[CHUNK_MAX_COLUMNS];
-    unpacked->count = 0;
-    for (size_t i = 0; i < CHUNK_MAX_COLUMNS; i++) {
-        size_t frame_size = size ? ZSTD_findFrameCompressedSize(packed, size) : 0;
-        unsigned long long column_size = size ? ZSTD_getFrameContentSize(packed, size) : 0;
-        if (ZSTD_isError(frame_size) || column_size > CHUNK_MAX_BYTES - unpacked->count)
-            return false;
-        vector_reserve(unpacked, column_size + 1);
-        if (ZSTD_decompressDCtx(reader->zstd, unpacked->items + unpacked->count, column_size,
-                                packed, frame_size) != column_size)
-            return false;
-        ends[i] = unpacked->count += column_size;
-        packed += frame_size;
-        size -= frame_size;
+    if (chunk->header.payload_bytes >= READ_AHEAD_BYTES && unpacker_wait(&reader->ahead) &&
+        reader->ahead.chunk.offset == chunk->offset) {
+        struct unpacker spare = reader->current;
+        reader->current = reader->ahead;
+        reader->ahead = spare;
+    } else {
+        unpacker_run(&reader->current, reader->fd, chunk);
     }
-    for (size_t i = 0, start = 0; i < CHUNK_MAX_COLUMNS; start = ends[i++])
-        ret[i] = cursor_over(unpacked->items + start, ends[i] - start);
-    return true;
+    unpack_next_ahead(reader, *chunk);
+    memcpy(ret, reader->current.columns, sizeof(reader->current.columns));
+    return reader->current.is_sound;
 }
