@@ -60,3 +60,9 @@ void new_file_close(struct new_file *file)
     free(file->temporary);
     *file = (struct new_file){ .fd = -1 };
 }
+
+const char *path_extension(const char *path)
+{
+    const char *extension = strrchr(basename(path), '.');
+    return extension && extension != basename(path) ? extension : path + strlen(path);
+}

@@ -20,3 +20,7 @@ struct error *new_file_keep(struct new_file *file);
 
 // Removes it unless it was kept.
 void new_file_close(struct new_file *file);
+
+// Where a numbered file's number goes: at the name's last dot, unless it starts the name, or else
+// at the end.
+const char *path_extension(const char *path);

@@ -131,12 +131,6 @@ struct error *output_start(struct output *output)
     return start_file(output, output->path);
 }
 
-static const char *extension_of(const char *path)
-{
-    const char *extension = strrchr(basename(path), '.');
-    return extension && extension != basename(path) ? extension : path + strlen(path);
-}
-
 static int digits_for(size_t part_count)
 {
     return snprintf(NULL, 0, "%03zu", part_count);
@@ -144,7 +138,7 @@ static int digits_for(size_t part_count)
 
 struct error *output_start_part(struct output *output, size_t number, size_t part_count)
 {
-    const char *path = output->path, *extension = extension_of(path);
+    const char *path = output->path, *extension = path_extension(path);
     output->part_count = part_count;
     autofree char *part = xasprintf("%.*s.%0*zu%s", (int)(extension - path), path,
                                     digits_for(part_count), number, extension);
@@ -153,7 +147,7 @@ struct error *output_start_part(struct output *output, size_t number, size_t par
 
 static bool is_stale_part(const struct output *output, const char *name)
 {
-    const char *stem = basename(output->path), *extension = extension_of(output->path);
+    const char *stem = basename(output->path), *extension = path_extension(output->path);
     size_t stem_size = (size_t)(extension - stem);
     if (strncmp(name, stem, stem_size) != 0 || name[stem_size] != '.')
         return false;

@@ -15,7 +15,6 @@ struct sink {
     struct chunk_packer packer;
     byte_buffer entry;
     struct map notices; // to say each once
-    bool has_said_why_it_stopped;
 
     struct trail_file trail; // with a flight recorder, open only at the end
     struct flight *flight;   // or NULL
@@ -58,18 +57,18 @@ void sink_destroy(struct sink *sink)
     free(sink);
 }
 
-bool sink_has_stopped(struct sink *sink)
+bool sink_has_stopped(const struct sink *sink)
 {
-    const struct trail_file *trail = &sink->trail;
-    if (trail_file_has_stopped(trail) && !sink->has_said_why_it_stopped) {
-        autofree char *why = trail->error
-                                 ? xstrdup(trail->error->message)
-                                 : xasprintf("%s has reached --max-size %s", sink->options->path,
-                                             format_size(sink->options->max_size_bytes).text);
-        say("%s. Recording has stopped there, and the program is unharmed", why);
-        sink->has_said_why_it_stopped = true;
-    }
-    return trail_file_has_stopped(trail);
+    return trail_file_has_stopped(&sink->trail);
+}
+
+static void say_why_it_stopped(const struct sink *sink)
+{
+    const struct error *error = sink->trail.error;
+    autofree char *why = error ? xstrdup(error->message)
+                               : xasprintf("%s has reached --max-size %s", sink->options->path,
+                                           format_size(sink->options->max_size_bytes).text);
+    say("%s. Recording has stopped there, and the program is unharmed", why);
 }
 
 static void write_entry(struct sink *sink, struct trail_file *trail, const struct entry *entry)
@@ -195,9 +194,7 @@ static void write_flight(struct sink *sink, struct trail_file *trail, const char
 void sink_save(struct sink *sink, const char *reason)
 {
     const char *path = sink->options->path;
-    const char *extension = strrchr(path, '.');
-    if (!extension || strchr(extension, '/'))
-        extension = path + strlen(path);
+    const char *extension = path_extension(path);
     autofree char *numbered =
         xasprintf("%.*s-%u%s", (int)(extension - path), path, ++sink->save_count, extension);
     cleanup(trail_file_close) struct trail_file trail;
@@ -214,6 +211,7 @@ uint64_t sink_finish(struct sink *sink, enum trail_ending ending, int wait_statu
     if (sink->flight)
         write_flight(sink, &sink->trail, sink->options->path);
     trail_file_finish(&sink->trail, ending, wait_status);
-    sink_has_stopped(sink);
+    if (sink_has_stopped(sink))
+        say_why_it_stopped(sink);
     return sink->trail.writer.size_bytes;
 }

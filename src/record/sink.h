@@ -47,8 +47,8 @@ bool sink_chunk(struct sink *sink, struct chunk_header header,
 // back from `last_moment_ticks`.
 void sink_flushed(struct sink *sink, uint64_t ticks, uint64_t last_moment_ticks);
 
-// Whether the disk is full or the size limit is reached. The first time, it tells the user.
-bool sink_has_stopped(struct sink *sink);
+// Whether the disk is full or the size limit is reached. sink_finish() tells the user.
+bool sink_has_stopped(const struct sink *sink);
 
 // Writes what the flight recorder holds to a new, numbered file.
 void sink_save(struct sink *sink, const char *reason);
