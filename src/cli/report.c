@@ -9,13 +9,17 @@
 
 static const char help[] =
     "Usage: ticktrail report [OPTION...] FILE...\n\n"
-    "Says where the time went: a summary, then flat profiles of functions, ranges,\n"
-    "API calls, kernels, copies, marks and counters. Several files add up.\n\n"
+    "Says where the time went: a summary, then flat profiles of functions, samples,\n"
+    "ranges, API calls, kernels, copies, marks and counters. Several files add up.\n\n"
     "Views, in place of the flat profiles:\n"
     "      --tree           the call tree, and the tree of pushed ranges\n"
     "      --graph          each function with its callers and callees\n"
     "      --stacks         what every thread and GPU stream was in at the end\n"
-    "      --flat           the flat profiles as well\n\n"
+    "      --lines          the source lines in which samples fell\n"
+    "      --waits          who waited where, after record --waits\n"
+    "      --flat           the flat profiles as well\n"
+    "      --samples        samples in place of traced calls, in the flat profile,\n"
+    "                       --tree and --graph; implied if there are no calls\n\n"
     "Output:\n"
     "      --format FORMAT  text (the default), json or csv\n"
     "      --sort KEY       self, total, calls or name\n"
@@ -37,6 +41,9 @@ enum {
     OPTION_TREE,
     OPTION_GRAPH,
     OPTION_STACKS,
+    OPTION_LINES,
+    OPTION_WAITS,
+    OPTION_SAMPLES,
     OPTION_FORMAT,
     OPTION_SORT,
     OPTION_LIMIT,
@@ -49,6 +56,9 @@ static const struct option long_options[] = {
     { "tree", no_argument, NULL, OPTION_TREE },
     { "graph", no_argument, NULL, OPTION_GRAPH },
     { "stacks", no_argument, NULL, OPTION_STACKS },
+    { "lines", no_argument, NULL, OPTION_LINES },
+    { "waits", no_argument, NULL, OPTION_WAITS },
+    { "samples", no_argument, NULL, OPTION_SAMPLES },
     { "format", required_argument, NULL, OPTION_FORMAT },
     { "sort", required_argument, NULL, OPTION_SORT },
     { "limit", required_argument, NULL, OPTION_LIMIT },
@@ -128,6 +138,15 @@ static struct error *take_option(struct command *command, int option, char **arg
     case OPTION_STACKS:
         options->stacks = true;
         return NULL;
+    case OPTION_LINES:
+        options->lines = true;
+        return NULL;
+    case OPTION_WAITS:
+        options->waits = true;
+        return NULL;
+    case OPTION_SAMPLES:
+        options->samples = true;
+        return NULL;
     case OPTION_FULL_NAMES:
         options->full_names = true;
         return NULL;
@@ -153,10 +172,11 @@ static struct error *take_options(struct command *command, int argc, char **argv
             return error;
     }
     struct view_options *options = &command->options;
-    int views = options->flat + options->tree + options->graph + options->stacks;
+    int views = options->flat + options->tree + options->graph + options->stacks + options->lines +
+                options->waits;
     if (views > 1 && command->print == report_csv)
-        return error_create("CSV holds one table: choose one of --flat, --tree, --graph and "
-                            "--stacks");
+        return error_create("CSV holds one table: choose one of --flat, --tree, --graph, "
+                            "--stacks, --lines and --waits");
     options->flat |= !views;
     return optind < argc ? NULL : error_create("name a trail to report on");
 }
@@ -164,7 +184,7 @@ static struct error *take_options(struct command *command, int argc, char **argv
 // Text says these things in its body. Data has no room for them.
 static void warn_beside_data(const struct profile *profile)
 {
-    if (profile->paths.is_cut)
+    if (profile->paths.is_cut || profile->samples.tree.is_cut)
         say("the tree is full at %s nodes, and paths first seen after that are left out",
             format_count(MAX_TREE_NODES).text);
     autofree char *explanation = explain_emptiness(profile);
@@ -177,7 +197,9 @@ static struct error *run(struct command *command)
     struct reading *reading = &command->reading;
     reading->selection.activity = "reading";
     struct profile_request request = { .max_tree_nodes = command->options.tree ? MAX_TREE_NODES : 0,
-                                       .stacks = command->options.stacks };
+                                       .stacks = command->options.stacks,
+                                       .sampled_arcs = command->options.graph,
+                                       .sampled_lines = command->options.lines };
     cleanup(profile_deinit) struct profile profile;
     struct error *error = profile_read(reading->timeline, &reading->selection, request, &profile);
     if (error)

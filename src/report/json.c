@@ -1,4 +1,5 @@
 // docs/report.md describes every key. Scripts depend on them: add, but never rename.
+#include "report/json_samples.h"
 #include "report/json_writer.h"
 #include "report/report.h"
 #include "report/tree_rows.h"
@@ -138,6 +139,7 @@ static void write_usage(struct json_writer *writer, const struct profile *profil
         json_t *row = json_thread(catalog, i);
         set_count(row, "time_ns", profile->threads[i].time_ns);
         set_count(row, "overhead_ns", profile->threads[i].overhead_ns);
+        set_thread_samples(row, &profile->samples.threads[i]);
         write_row(writer, row);
     }
     end_list(writer);
@@ -195,7 +197,7 @@ void report_json(const struct view *view)
     write_instants(&writer, view, "marks", NAME_MARK);
     write_instants(&writer, view, "counters", NAME_COUNTER);
     write_arcs(&writer, view);
-    write_member(&writer, "samples", json_array());
+    write_samples(&writer, view);
     if (view->options->tree) {
         write_member(&writer, "tree_complete", json_boolean(!profile->paths.is_cut));
         write_tree(&writer, view, "tree", PATH_CALLS);

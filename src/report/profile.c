@@ -132,6 +132,12 @@ static void on_work(void *context, const struct timeline_work *work)
         end_state_add_work(&profile->end, work);
 }
 
+static void on_sample(void *context, const struct timeline_sample *sample)
+{
+    struct profile *profile = context;
+    sample_profile_add(&profile->samples, sample);
+}
+
 static void sum_paths(struct profile *profile)
 {
     cleanup(map_deinit) struct map arc_numbers = { 0 };
@@ -219,6 +225,9 @@ struct error *profile_read(struct timeline *timeline, const struct timeline_sele
                              .from_ns = MAX(selection->from_ns, catalog->start_ns),
                              .to_ns = selection->to_ns ? selection->to_ns : catalog->end_ns };
     call_paths_init(&ret->paths, catalog->names, catalog->name_count, request.max_tree_nodes);
+    sample_profile_init(&ret->samples, catalog, selection,
+                        (struct sample_request){ request.max_tree_nodes, request.sampled_arcs,
+                                                 request.sampled_lines, request.stacks });
     for (size_t i = 0; i < catalog->thread_count; i++)
         ret->threads[i].first_ns = UINT64_MAX;
     for (size_t i = 0; i < catalog->device_count; i++)
@@ -231,11 +240,13 @@ struct error *profile_read(struct timeline *timeline, const struct timeline_sele
                                         .mark = on_mark,
                                         .counter = on_counter,
                                         .span = on_span,
+                                        .sample = on_sample,
                                         .work = on_work };
     struct error *error = timeline_read(timeline, selection, &visitor);
 
     call_paths_finish(&ret->paths);
     end_state_finish(&ret->end);
+    sample_profile_finish(&ret->samples);
     for (size_t i = 0; i < catalog->device_count; i++) {
         struct device_use *device = &ret->devices[i];
         busy_time_finish(&device->busy);
@@ -252,6 +263,7 @@ void profile_deinit(struct profile *profile)
 {
     call_paths_deinit(&profile->paths);
     end_state_deinit(&profile->end);
+    sample_profile_deinit(&profile->samples);
     vector_deinit(&profile->arcs);
     free(profile->threads);
     free(profile->names);

@@ -5,6 +5,7 @@
 #include "report/busy_time.h"
 #include "report/call_paths.h"
 #include "report/end_state.h"
+#include "report/sample_profile.h"
 
 // Recursion counts once in total_ns.
 struct totals {
@@ -44,6 +45,7 @@ struct overhead {
 struct profile_request {
     size_t max_tree_nodes; // 0 for no tree
     bool stacks;
+    bool sampled_arcs, sampled_lines;
 };
 
 struct profile {
@@ -56,6 +58,7 @@ struct profile {
     struct repair_count repairs[REPAIR_KIND_COUNT];
     struct overhead overhead;
     struct end_state end;
+    struct sample_profile samples;
 
     const struct timeline_catalog *catalog;
     struct timeline_selection selection;

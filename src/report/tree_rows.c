@@ -14,8 +14,8 @@ static struct totals totals_of(const struct call_path *path)
 
 static void choose_nodes(const struct view *view, uint32_t root, bool fold, struct node *nodes)
 {
-    const struct call_path *paths = view->profile->paths.paths.items;
-    size_t count = view->profile->paths.node_count;
+    const struct call_path *paths = view->figures.paths;
+    size_t count = view->figures.node_count;
     nodes[root].under_root = true;
     for (size_t i = PATH_ROOT_COUNT; i < count; i++) {
         struct node *parent = &nodes[paths[i].parent];
@@ -44,8 +44,8 @@ static int heaviest_first(const void *left, const void *right, void *context)
 static int as_siblings(const void *left, const void *right, void *context)
 {
     const struct view *view = context;
-    const struct call_path *a = &view->profile->paths.paths.items[*(const uint32_t *)left];
-    const struct call_path *b = &view->profile->paths.paths.items[*(const uint32_t *)right];
+    const struct call_path *a = &view->figures.paths[*(const uint32_t *)left];
+    const struct call_path *b = &view->figures.paths[*(const uint32_t *)right];
     struct totals totals_a = totals_of(a), totals_b = totals_of(b);
     return view_compare(view, SORT_TOTAL, a->name, &totals_a, b->name, &totals_b);
 }
@@ -53,10 +53,10 @@ static int as_siblings(const void *left, const void *right, void *context)
 // Returns how many nodes the limit left out.
 static size_t link_nodes(const struct view *view, size_t limit, struct node *nodes)
 {
-    struct call_path *paths = view->profile->paths.paths.items;
-    autofree uint32_t *order = xcalloc(view->profile->paths.node_count, sizeof(*order));
+    struct call_path *paths = view->figures.paths;
+    autofree uint32_t *order = xcalloc(view->figures.node_count, sizeof(*order));
     size_t count = 0, hidden = 0;
-    for (uint32_t i = PATH_ROOT_COUNT; i < view->profile->paths.node_count; i++) {
+    for (uint32_t i = PATH_ROOT_COUNT; i < view->figures.node_count; i++) {
         if (nodes[i].shown && nodes[i].folded)
             nodes[paths[i].parent].first_child = i;
         else if (nodes[i].shown)
@@ -78,7 +78,7 @@ static size_t link_nodes(const struct view *view, size_t limit, struct node *nod
 
 struct tree_rows tree_rows_of(const struct view *view, uint32_t root, size_t usual_limit, bool fold)
 {
-    autofree struct node *nodes = xcalloc(view->profile->paths.node_count, sizeof(*nodes));
+    autofree struct node *nodes = xcalloc(view->figures.node_count, sizeof(*nodes));
     choose_nodes(view, root, fold, nodes);
     struct tree_rows tree = { .hidden = link_nodes(view, view_limit(view, usual_limit), nodes) };
 
@@ -109,7 +109,7 @@ void tree_rows_deinit(struct tree_rows *tree)
 
 struct totals tree_row_totals(const struct view *view, const struct tree_row *row)
 {
-    const struct call_path *paths = view->profile->paths.paths.items;
+    const struct call_path *paths = view->figures.paths;
     struct totals totals = totals_of(&paths[row->path]);
     for (uint32_t i = row->last_path; i != row->path; i = paths[i].parent) {
         totals.calls += paths[i].calls;

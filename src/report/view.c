@@ -48,7 +48,15 @@ static bool name_matches(const struct view_options *options, const struct name *
 void view_init(struct view *view, const struct profile *profile, const struct view_options *options)
 {
     const struct timeline_catalog *catalog = profile->catalog;
-    *view = (struct view){ profile, catalog, options, xcalloc(catalog->name_count, sizeof(bool)) };
+    *view = (struct view){ .profile = profile,
+                           .catalog = catalog,
+                           .options = options,
+                           .matches = xcalloc(catalog->name_count, sizeof(bool)),
+                           .figures = { .names = profile->names,
+                                        .arcs = profile->arcs.items,
+                                        .arc_count = profile->arcs.count,
+                                        .paths = profile->paths.paths.items,
+                                        .node_count = profile->paths.node_count } };
     for (size_t i = 0; i < catalog->name_count; i++)
         view->matches[i] = name_matches(options, &catalog->names[i]);
 }
@@ -89,7 +97,7 @@ struct name_order {
 static int compare_names(const void *left, const void *right, void *context)
 {
     const struct name_order *order = context;
-    const struct totals *totals = order->view->profile->names;
+    const struct totals *totals = order->view->figures.names;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     return view_compare(order->view, order->usual_key, a, &totals[a], b, &totals[b]);
 }
@@ -100,14 +108,18 @@ struct name_list view_names(const struct view *view, enum name_kind kind, enum s
     struct name_list list = { .items = xcalloc(view->catalog->name_count, sizeof(uint32_t)) };
     for (uint32_t i = 0; i < view->catalog->name_count; i++)
         if (view->catalog->names[i].kind == kind && view->matches[i] &&
-            !totals_are_empty(&view->profile->names[i]))
+            !totals_are_empty(&view->figures.names[i]))
             list.items[list.count++] = i;
     struct name_order order = { view, usual_key };
     qsort_r(list.items, list.count, sizeof(*list.items), compare_names, &order);
-    size_t limit = view_limit(view, usual_limit);
-    list.hidden = list.count > limit ? list.count - limit : 0;
-    list.count -= list.hidden;
+    name_list_cut(&list, view_limit(view, usual_limit));
     return list;
+}
+
+void name_list_cut(struct name_list *list, size_t limit)
+{
+    list->hidden = list->count > limit ? list->count - limit : 0;
+    list->count -= list->hidden;
 }
 
 void name_list_deinit(struct name_list *list)
@@ -115,13 +127,19 @@ void name_list_deinit(struct name_list *list)
     free(list->items);
 }
 
-struct arc *view_arcs(const struct view *view, size_t *ret_count)
+bool *view_listed_functions(const struct view *view)
 {
     cleanup(name_list_deinit) struct name_list functions =
         view_names(view, NAME_FUNCTION, SORT_SELF, NO_LIMIT);
-    autofree bool *listed = xcalloc(view->catalog->name_count, sizeof(bool));
+    bool *listed = xcalloc(view->catalog->name_count, sizeof(bool));
     for (size_t i = 0; i < functions.count; i++)
         listed[functions.items[i]] = true;
+    return listed;
+}
+
+struct arc *view_arcs(const struct view *view, size_t *ret_count)
+{
+    autofree bool *listed = view_listed_functions(view);
     struct arc *arcs = xcalloc(view->profile->arcs.count, sizeof(*arcs));
     *ret_count = 0;
     vector_for_each (arc, &view->profile->arcs)

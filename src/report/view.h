@@ -15,7 +15,8 @@ enum sort_key {
 };
 
 struct view_options {
-    bool flat, tree, graph, stacks;
+    bool flat, tree, graph, stacks, lines, waits;
+    bool samples; // in place of function calls
     enum sort_key sort;
     size_t limit; // 0 for whatever suits the list
     VECTOR(const char *) patterns;
@@ -23,11 +24,21 @@ struct view_options {
     bool full_names;
 };
 
+// What the lists of a view rank: the profile's own, or its samples (see sample_view.h).
+struct figures {
+    bool are_sampled;
+    struct totals *names;
+    struct arc *arcs;
+    struct call_path *paths;
+    size_t arc_count, node_count;
+};
+
 struct view {
     const struct profile *profile;
     const struct timeline_catalog *catalog;
     const struct view_options *options;
     bool *matches; // for each name
+    struct figures figures;
 };
 
 void view_init(struct view *view, const struct profile *profile,
@@ -49,7 +60,11 @@ struct name_list {
 // The matching names of one kind that were active.
 struct name_list view_names(const struct view *view, enum name_kind kind, enum sort_key usual_key,
                             size_t usual_limit);
+void name_list_cut(struct name_list *list, size_t limit);
 void name_list_deinit(struct name_list *list);
+
+// A flag for each name, for the caller to free.
+bool *view_listed_functions(const struct view *view);
 
 // The arcs with calls that start or end at a listed function, for the caller to free.
 struct arc *view_arcs(const struct view *view, size_t *ret_count);

@@ -13,6 +13,8 @@ static uint64_t share_of(uint64_t value, uint64_t part, uint64_t whole)
 static bool clip(const struct pass *pass, struct timeline_sample *sample)
 {
     uint64_t length_ns = sample->end_ns - sample->start_ns;
+    if (!length_ns && sample->kind == SAMPLE_THREAD_TIME)
+        return false;
     if (!length_ns)
         return pass->from_ns <= sample->start_ns && sample->start_ns < pass->to_ns;
     sample->start_ns = MAX(sample->start_ns, pass->from_ns);

@@ -143,6 +143,11 @@ struct timeline_sample {
     size_t depth;
 };
 
+static inline uint64_t sample_blocked_ns(const struct timeline_sample *stretch)
+{
+    return stretch->end_ns - stretch->start_ns - stretch->running_ns - stretch->queued_ns;
+}
+
 // Every callback is optional, and its arguments last only for the call. Each thread's events come
 // in time order. Threads, spans and work interleave loosely, and work may come before its launch.
 struct timeline_visitor {

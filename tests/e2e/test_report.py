@@ -82,7 +82,7 @@ def test_json_has_the_promised_keys_and_exact_counts(calls):
     assert counts(profile) == {"main": 1, "worker": 2, "top": 2000, "mid": 2000, "leaf": 6000}
     assert arcs(profile) == {("worker", "top"): 2000, ("top", "mid"): 2000, ("top", "leaf"): 2000,
                              ("mid", "leaf"): 4000}
-    for key in "ranges", "api_calls", "kernels", "copies", "samples":
+    for key in "ranges", "api_calls", "kernels", "copies", "waits":
         assert profile[key] == []
     assert profile["lost"] == 0 and profile["complete"] is True
     leaf = next(row for row in profile["functions"] if row["name"] == "leaf")

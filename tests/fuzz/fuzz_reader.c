@@ -75,10 +75,12 @@ static void report(struct timeline *timeline, const struct timeline_selection *s
                    size_t choice)
 {
     struct profile profile;
-    struct profile_request request = { .max_tree_nodes = 300, .stacks = true };
+    struct profile_request request = {
+        .max_tree_nodes = 300, .stacks = true, .sampled_arcs = true, .sampled_lines = true
+    };
     struct error *error = profile_read(timeline, selection, request, &profile);
     if (!error) {
-        struct view_options options = { true, true, true, true, .width = 100 };
+        struct view_options options = { true, true, true, true, true, true, .width = 100 };
         struct view view;
         view_init(&view, &profile, &options);
         (choice == 0 ? report_text : choice == 1 ? report_json : report_csv)(&view);

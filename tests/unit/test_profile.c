@@ -99,8 +99,9 @@ struct error *timeline_read(struct timeline *timeline, const struct timeline_sel
 
 static void read_script(void (*script)(void), size_t max_nodes, struct profile *ret)
 {
-    assert_null(profile_read(&(struct timeline){ script }, &(struct timeline_selection){ 0 },
-                             (struct profile_request){ max_nodes, true }, ret));
+    assert_null(
+        profile_read(&(struct timeline){ script }, &(struct timeline_selection){ 0 },
+                     (struct profile_request){ .max_tree_nodes = max_nodes, .stacks = true }, ret));
 }
 
 static void enter(struct timeline_stack *stack, uint32_t name, uint32_t flags)
