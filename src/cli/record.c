@@ -25,6 +25,7 @@ static const char help[] =
     "It ends as the command did. Its own messages go to stderr.\n\n"
     "Options:\n"
     "  -o, --output FILE     the trail (default: the command's name with .trail)\n"
+    "  --python              also trace Python functions and PyTorch operators\n"
     "  --delay TIME          keep nothing until this much time has passed\n"
     "  --duration TIME       stop recording after this long; the command runs on\n"
     "  --max-size SIZE       stop recording at this size; with --keep-last, the memory to use\n"
@@ -50,6 +51,7 @@ enum {
     OPTION_KEEP_LAST,
     OPTION_SAVE_IF_SLOW,
     OPTION_ON_FULL,
+    OPTION_PYTHON,
     OPTION_LINGER,
     OPTION_NO_TSC,
 };
@@ -63,6 +65,7 @@ static const struct option long_options[] = {
     { "keep-last", required_argument, NULL, OPTION_KEEP_LAST },
     { "save-if-slow", required_argument, NULL, OPTION_SAVE_IF_SLOW },
     { "on-full", required_argument, NULL, OPTION_ON_FULL },
+    { "python", no_argument, NULL, OPTION_PYTHON },
     { "linger", required_argument, NULL, OPTION_LINGER },
     { "no-tsc", no_argument, NULL, OPTION_NO_TSC },
     { 0 },
@@ -135,6 +138,9 @@ static struct error *take_option(struct request *request, int option, char **arg
         if (options->drops_when_full || !strcasecmp(optarg, "wait"))
             return NULL;
         return error_create("--on-full takes wait or drop, not '%s'", optarg);
+    case OPTION_PYTHON:
+        options->traces_python = true;
+        return NULL;
     case OPTION_LINGER:
         return parse_duration("--linger", optarg, &options->linger_ns);
     case OPTION_NO_TSC:

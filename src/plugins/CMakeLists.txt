@@ -11,6 +11,7 @@ function(ticktrail_plugin name)
 endfunction()
 
 ticktrail_plugin(nvtx)
+ticktrail_plugin(python)
 
 find_package(CUDAToolkit QUIET)
 if(CUDAToolkit_FOUND)

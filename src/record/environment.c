@@ -57,3 +57,12 @@ struct error *environment_prepare(const char *guest_directory, const char *sessi
     }
     return NULL;
 }
+
+struct error *environment_add_python(const char *guest_directory)
+{
+    autofree char *path = xasprintf("%s/libticktrail-python.so", guest_directory);
+    if (access(path, R_OK) < 0)
+        return error_from_errno(errno, "ticktrail's Python plugin is missing: %s", path);
+    append("LD_PRELOAD", strchr(path, ' ') ? basename(path) : path);
+    return NULL;
+}

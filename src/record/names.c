@@ -73,6 +73,31 @@ uint32_t plugin_names_id(struct plugin_names *plugin, struct names *names, uint6
     return name->ids[kind] - 1;
 }
 
+static __attribute__((noinline)) uint32_t id_of_function(struct names *names, const char *text)
+{
+    autofree char *fields = xstrdup(text);
+    char *rest = fields;
+    struct name name = { .kind = NAME_FUNCTION, .module = "", .build_id = "", .file = "" };
+    name.text = strsep(&rest, "\x1f");
+    const char *line = strsep(&rest, "\x1f");
+    if (rest) {
+        name.line = (uint32_t)strtoul(line, NULL, 10);
+        name.file = rest;
+    }
+    return names_id(names, &name);
+}
+
+uint32_t plugin_names_function(struct plugin_names *plugin, struct names *names, uint64_t number)
+{
+    const struct map_entry *entry = map_find(&plugin->by_number, number);
+    if (!entry)
+        return id_of_function(names, "(unnamed)");
+    struct plugin_name *name = entry->pointer;
+    if (!name->ids[NAME_FUNCTION])
+        name->ids[NAME_FUNCTION] = id_of_function(names, name->text) + 1;
+    return name->ids[NAME_FUNCTION] - 1;
+}
+
 void plugin_names_copy(struct plugin_names *to, const struct plugin_names *from)
 {
     map_for_each (entry, &from->by_number)

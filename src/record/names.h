@@ -27,5 +27,7 @@ struct plugin_names {
 void plugin_names_add(struct plugin_names *plugin, uint64_t number, const char *text);
 uint32_t plugin_names_id(struct plugin_names *plugin, struct names *names, uint64_t number,
                          enum name_kind kind);
+// The text also has its line and file: see runtime/plugin.h.
+uint32_t plugin_names_function(struct plugin_names *plugin, struct names *names, uint64_t number);
 void plugin_names_copy(struct plugin_names *to, const struct plugin_names *from);
 void plugin_names_deinit(struct plugin_names *plugin);

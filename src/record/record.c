@@ -110,6 +110,8 @@ static int record_to_end(struct run *run)
         sink_notice(run->sink, "the command ended before --delay %s was over",
                     format_duration(run->options->delay_ns).text);
     recorder_finish(&run->recorder);
+    if (run->options->traces_python && !run->arena.session->has_python)
+        sink_notice(run->sink, "--python traced nothing: the command ran no CPython interpreter");
     slow_ranges_say_unseen(&run->recorder.slow_ranges, run->sink);
     struct outcome outcome = { .duration_ns =
                                    now_ns - run->start.ns -
@@ -146,7 +148,8 @@ static struct error *start(struct run *run, struct cursor words, const char *com
     if ((error = arena_init(&run->arena, uses_tsc, options->drops_when_full)) ||
         (error = sink_create(options, &entry, &run->sink)) ||
         (error = door_create(&run->arena, &run->door)) ||
-        (error = environment_prepare(options->guest_directory, door_variable(run->door)))) {
+        (error = environment_prepare(options->guest_directory, door_variable(run->door))) ||
+        (options->traces_python && (error = environment_add_python(options->guest_directory)))) {
         error->errno_value = 0;
         return error;
     }

@@ -88,6 +88,7 @@ static size_t slots_of(struct wire_slot slot)
     switch (wire_kind(slot)) {
     case WIRE_ENTER:
     case WIRE_EXIT:
+    case WIRE_NAMED:
         return 1;
     case WIRE_ENTER_INSIDE:
     case WIRE_EXIT_INSIDE:

@@ -85,6 +85,8 @@ static void take_event(struct thread *thread, struct ring_event *event)
     }
     if (wire_kind(event->slot) == WIRE_RECORD) {
         thread->ring->corrupt_slots += !thread_take_record(thread, event);
+    } else if (wire_kind(event->slot) == WIRE_NAMED) {
+        thread_take_named_calls(thread, event);
     } else {
         thread_advance(thread, event->ticks);
         thread_take_hook(thread, event);

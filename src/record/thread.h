@@ -77,5 +77,8 @@ size_t thread_take_plain_calls(struct thread *thread, const volatile struct wire
                                size_t slot_count);
 void thread_take_hook(struct thread *thread, const struct ring_event *event);
 
+// thread_named_calls.c. Also takes those that follow it in the ring.
+void thread_take_named_calls(struct thread *thread, const struct ring_event *first);
+
 // thread_records.c. Returns false if the record makes no sense.
 bool thread_take_record(struct thread *thread, struct ring_event *event);

@@ -116,6 +116,13 @@ struct plugin_host {
     void (*device_clock)(uint32_t device, uint64_t device_ticks, uint64_t host_ticks);
     // The time of this call is the work's delivery, its last upper bound.
     void (*work)(const struct plugin_work *work);
+
+    // Interpreted functions nest with the thread's other calls. The text of such a name is the
+    // function, its line and its file, with "\x1f" between them. function_enter() returns false if
+    // the call was not recorded. function_exit(0) ends every open one.
+    bool (*function_enter)(plugin_name name);
+    void (*function_exit)(plugin_name name);
+    void (*found_python)(void);
 };
 
 // Weak, since a plugin can be loaded into a process that has no runtime: use plugin_host().

@@ -26,7 +26,7 @@ struct call_stack {
     enum call_stack_kind kind;
     uint32_t number;
     uint32_t domain;     // of ranges
-    uint64_t excess;     // the user's: ranges that were too deep to keep
+    uint64_t excess;     // the user's: ranges or named calls that were too deep to keep
     uint64_t low, high;  // its memory
     bool is_guessed;     // nobody declared it, so its bounds grow with what is seen
     bool is_inside_home; // it is a local array

@@ -13,6 +13,10 @@
 #define WIRE_ENTER_INSIDE 3
 #define WIRE_EXIT_INSIDE 4
 #define WIRE_RECORD 5
+// From a plugin, for an interpreted function. `stack` is the plugin's own, and `address` is a
+// <name>, plus WIRE_NAMED_EXIT at its end. The end of name 0 is that of all such calls.
+#define WIRE_NAMED 7
+#define WIRE_NAMED_EXIT (1ULL << 32)
 
 #define WIRE_SLOT_BYTES 16
 

@@ -58,6 +58,7 @@ struct wire_session {
     _Atomic uint32_t stopped;
     _Atomic uint32_t doorbell; // a futex, raised to make the recorder drain now
     _Atomic uint32_t recorder_sleeps;
+    _Atomic uint32_t has_python;
     _Atomic uint64_t last_serial;
     _Atomic uint64_t lost_without_ring, lost_by_vendor;
     _Atomic uint8_t ring_states[WIRE_MAX_RINGS]; // writers take the lowest free ring

@@ -109,6 +109,23 @@ static void work(const struct plugin_work *operation)
     record_end(&record);
 }
 
+static bool function_enter(plugin_name function)
+{
+    struct wire_slot slot = wire_slot_of(WIRE_NAMED, (uintptr_t)&slot, function);
+    return thread_emit(&slot, 1, true);
+}
+
+static void function_exit(plugin_name function)
+{
+    struct wire_slot slot = wire_slot_of(WIRE_NAMED, (uintptr_t)&slot, function | WIRE_NAMED_EXIT);
+    thread_emit(&slot, 1, false);
+}
+
+static void found_python(void)
+{
+    session->has_python = true;
+}
+
 const struct plugin_host *ticktrail_plugin_host(void)
 {
     static const struct plugin_host host = {
@@ -128,6 +145,9 @@ const struct plugin_host *ticktrail_plugin_host(void)
         .device = device,
         .device_clock = device_clock,
         .work = work,
+        .function_enter = function_enter,
+        .function_exit = function_exit,
+        .found_python = found_python,
     };
     return runtime_is_on ? &host : NULL;
 }
