@@ -36,6 +36,9 @@ static const char help[] =
     "  --save-if-slow NAME=TIME\n"
     "                        with --keep-last, also write them when a range takes longer than "
     "that\n"
+    "  --gpu auto|none       none leaves the vendors' tracing interfaces to the program\n"
+    "  --api default|all     the GPU API calls to record (default: those that enqueue, allocate\n"
+    "                        or wait)\n"
     "  --on-full wait|drop   what a thread does when it outruns the recorder (default: wait)\n"
     "  --linger TIME         how long to wait for children that outlive the command (default: 2s)\n"
     "  --no-tsc              read the system's clock, even where the TSC is sound\n\n"
@@ -50,6 +53,8 @@ enum {
     OPTION_MAX_SIZE,
     OPTION_KEEP_LAST,
     OPTION_SAVE_IF_SLOW,
+    OPTION_GPU,
+    OPTION_API,
     OPTION_ON_FULL,
     OPTION_PYTHON,
     OPTION_LINGER,
@@ -64,6 +69,8 @@ static const struct option long_options[] = {
     { "max-size", required_argument, NULL, OPTION_MAX_SIZE },
     { "keep-last", required_argument, NULL, OPTION_KEEP_LAST },
     { "save-if-slow", required_argument, NULL, OPTION_SAVE_IF_SLOW },
+    { "gpu", required_argument, NULL, OPTION_GPU },
+    { "api", required_argument, NULL, OPTION_API },
     { "on-full", required_argument, NULL, OPTION_ON_FULL },
     { "python", no_argument, NULL, OPTION_PYTHON },
     { "linger", required_argument, NULL, OPTION_LINGER },
@@ -91,6 +98,15 @@ static struct error *parse_span(const char *option, uint64_t *ret_ns)
 {
     struct error *error = parse_duration(option, optarg, ret_ns);
     return error || *ret_ns ? error : error_create("%s must be longer than 0", option);
+}
+
+static struct error *parse_choice(const char *option, const char *usual, const char *other,
+                                  bool *ret_is_other)
+{
+    *ret_is_other = !strcasecmp(optarg, other);
+    if (*ret_is_other || !strcasecmp(optarg, usual))
+        return NULL;
+    return error_create("%s takes %s or %s, not '%s'", option, usual, other, optarg);
 }
 
 static struct error *parse_max_size(uint64_t *ret_bytes)
@@ -133,11 +149,12 @@ static struct error *take_option(struct request *request, int option, char **arg
         return parse_span("--keep-last", &options->keep_last_ns);
     case OPTION_SAVE_IF_SLOW:
         return parse_slow_range(request);
+    case OPTION_GPU:
+        return parse_choice("--gpu", "auto", "none", &options->leaves_gpus_alone);
+    case OPTION_API:
+        return parse_choice("--api", "default", "all", &options->wants_all_calls);
     case OPTION_ON_FULL:
-        options->drops_when_full = !strcasecmp(optarg, "drop");
-        if (options->drops_when_full || !strcasecmp(optarg, "wait"))
-            return NULL;
-        return error_create("--on-full takes wait or drop, not '%s'", optarg);
+        return parse_choice("--on-full", "wait", "drop", &options->drops_when_full);
     case OPTION_PYTHON:
         options->traces_python = true;
         return NULL;

@@ -13,6 +13,28 @@ endfunction()
 ticktrail_plugin(nvtx)
 ticktrail_plugin(python)
 
+# For plugins that record calls with their arguments.
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
+
+find_path(OPENCL_INCLUDE_DIR CL/cl_layer.h)
+find_package(Python3 QUIET)
+if(OPENCL_INCLUDE_DIR AND Python3_FOUND)
+  add_custom_command(
+    OUTPUT opencl_functions.h
+    COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/opencl/describe.py
+            ${OPENCL_INCLUDE_DIR} opencl_functions.h
+    DEPENDS opencl/describe.py ${OPENCL_INCLUDE_DIR}/CL/cl.h VERBATIM)
+  add_custom_target(generated DEPENDS opencl_functions.h)
+  ticktrail_plugin(opencl)
+  add_dependencies(ticktrail-opencl generated)
+  target_sources(ticktrail-opencl PRIVATE ${api_sources})
+  target_include_directories(ticktrail-opencl SYSTEM PRIVATE
+    ${OPENCL_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+else()
+  add_custom_target(generated)
+  message(STATUS "Leaving out OpenCL tracing: it needs Python 3 and OpenCL's headers")
+endif()
+
 find_package(CUDAToolkit QUIET)
 if(CUDAToolkit_FOUND)
   set(cupti_root ${CUDAToolkit_BIN_DIR}/../extras/CUPTI)

@@ -10,9 +10,11 @@
 // Each vendor's library loads the plugin that its variable names.
 static const struct {
     const char *variable, *file;
+    bool traces_gpus, is_list;
 } plugins[] = {
-    { "CUDA_INJECTION64_PATH", "libticktrail-cuda.so" },
-    { "NVTX_INJECTION64_PATH", "libticktrail-nvtx.so" },
+    { "CUDA_INJECTION64_PATH", "libticktrail-cuda.so", true, false },
+    { "NVTX_INJECTION64_PATH", "libticktrail-nvtx.so", false, false },
+    { "OPENCL_LAYERS", "libticktrail-opencl.so", true, true },
 };
 
 static void set(const char *variable, const char *value)
@@ -29,20 +31,30 @@ static void append(const char *variable, const char *item)
     set(variable, list);
 }
 
-struct error *environment_prepare(const char *guest_directory, const char *session)
+static struct error *preload(const char *guest_directory, const char *what, const char *file)
 {
-    autofree char *runtime = xasprintf("%s/" WIRE_RUNTIME_FILE, guest_directory);
-    if (access(runtime, R_OK) < 0)
-        return error_from_errno(errno, "ticktrail's runtime is missing: %s", runtime);
+    autofree char *path = xasprintf("%s/%s", guest_directory, file);
+    if (access(path, R_OK) < 0)
+        return error_from_errno(errno, "ticktrail's %s is missing: %s", what, path);
+    append("LD_PRELOAD", strchr(path, ' ') ? file : path);
+    return NULL;
+}
+
+struct error *environment_prepare(const struct record_options *options, const char *session)
+{
+    const char *guest_directory = options->guest_directory;
     if (strpbrk(guest_directory, ":;$"))
         return error_create("the loader cannot preload from %s. Move ticktrail to a path with no "
                             "':', ';' or '$'",
                             guest_directory);
     // LD_PRELOAD splits at spaces, and the search path does not.
-    bool has_space = strchr(guest_directory, ' ');
-    if (has_space)
+    if (strchr(guest_directory, ' '))
         append("LD_LIBRARY_PATH", guest_directory);
-    append("LD_PRELOAD", has_space ? WIRE_RUNTIME_FILE : runtime);
+    struct error *error = preload(guest_directory, "runtime", WIRE_RUNTIME_FILE);
+    if (!error && options->traces_python)
+        error = preload(guest_directory, "Python plugin", "libticktrail-python.so");
+    if (error)
+        return error;
     set(WIRE_VARIABLE, session);
     // The runtime sets this default too, but a program may have its own __asan_default_options().
     append("ASAN_OPTIONS", "verify_asan_link_order=0");
@@ -50,19 +62,15 @@ struct error *environment_prepare(const char *guest_directory, const char *sessi
     for (size_t i = 0; i < COUNT_OF(plugins); i++) {
         autofree char *path = xasprintf("%s/%s", guest_directory, plugins[i].file);
         const char *old = getenv(plugins[i].variable);
-        if (old && *old && !strstr(old, plugins[i].file))
+        if ((plugins[i].traces_gpus && options->leaves_gpus_alone) || access(path, R_OK) < 0)
+            continue;
+        bool is_ours = old && strstr(old, plugins[i].file);
+        if (plugins[i].is_list && !is_ours)
+            append(plugins[i].variable, path);
+        else if (old && *old && !is_ours)
             say("%s already names another tool, which gets those events", plugins[i].variable);
-        else if (access(path, R_OK) == 0)
+        else if (!plugins[i].is_list)
             set(plugins[i].variable, path);
     }
-    return NULL;
-}
-
-struct error *environment_add_python(const char *guest_directory)
-{
-    autofree char *path = xasprintf("%s/libticktrail-python.so", guest_directory);
-    if (access(path, R_OK) < 0)
-        return error_from_errno(errno, "ticktrail's Python plugin is missing: %s", path);
-    append("LD_PRELOAD", strchr(path, ' ') ? basename(path) : path);
     return NULL;
 }

@@ -148,11 +148,11 @@ static struct error *start(struct run *run, struct cursor words, const char *com
     if ((error = arena_init(&run->arena, uses_tsc, options->drops_when_full)) ||
         (error = sink_create(options, &entry, &run->sink)) ||
         (error = door_create(&run->arena, &run->door)) ||
-        (error = environment_prepare(options->guest_directory, door_variable(run->door))) ||
-        (options->traces_python && (error = environment_add_python(options->guest_directory)))) {
+        (error = environment_prepare(options, door_variable(run->door)))) {
         error->errno_value = 0;
         return error;
     }
+    run->arena.layout.wants_all_calls = options->wants_all_calls;
     arena_hold_lifeline(&run->arena);
     if ((error = command_start(&run->command, options->command, &run->arena, run->door,
                                options->keep_last_ns)))

@@ -25,6 +25,7 @@ struct record_options {
     const char *guest_directory; // holds the runtime and the plugins
     bool drops_when_full, avoids_tsc;
     bool traces_python;
+    bool leaves_gpus_alone, wants_all_calls;
     uint64_t max_size_bytes;
     uint64_t delay_ns, duration_ns;
     uint64_t linger_ns; // how long to wait for children that outlive the command

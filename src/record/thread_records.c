@@ -5,7 +5,7 @@
 _Static_assert((int)WIRE_ARG_INT == ARG_INT && (int)WIRE_ARG_UINT == ARG_UINT &&
                    (int)WIRE_ARG_DOUBLE == ARG_DOUBLE && (int)WIRE_ARG_TEXT == ARG_TEXT &&
                    (int)WIRE_ARG_POINTER == ARG_POINTER && (int)WIRE_ARG_LABEL == ARG_LABEL &&
-                   (int)WIRE_ARG_DIM3 == ARG_DIM3 && (int)WIRE_MAX_ARGS == MAX_ARGS,
+                   (int)WIRE_ARG_DIM3 == ARG_DIM3 && (int)WIRE_ARG_HANDLE == ARG_HANDLE && (int)WIRE_MAX_ARGS == MAX_ARGS,
                "types are stored as they are");
 
 enum {
@@ -158,19 +158,16 @@ static void read_plain(struct cursor *payload, void *to, size_t size)
     memcpy(to, part.at, cursor_left(&part));
 }
 
-static void take_call_begin(struct incoming *record)
+static void begin_call(struct incoming *record, uint64_t plugin_link, struct args args)
 {
     struct thread *thread = record->thread;
     struct call_stack *stack = thread->stacks.current;
-    uint64_t plugin_link = 0;
-    read_plain(record->payload, &plugin_link, sizeof(plugin_link));
     uint64_t link = plugin_link && !thread->state.is_muted ? ++thread->recorder->link_count : 0;
     if (plugin_link)
         launches_begin(&thread->process->launches, plugin_link, link, link ? thread_id(thread) : 0,
                        thread->ticks);
     if (thread_can_enter(thread, stack)) {
-        enter(thread, stack, plugin_name(record, record->value, NAME_API_CALL), link,
-              (struct args){ 0 });
+        enter(thread, stack, plugin_name(record, record->value, NAME_API_CALL), link, args);
         thread->tally.api_calls++;
     }
     if (thread->api_calls.count == MAX_API_DEPTH) // the oldest were jumped out of
@@ -178,6 +175,21 @@ static void take_call_begin(struct incoming *record)
     *vector_push(&thread->api_calls) =
         (struct open_api_call){ plugin_link, call_stack_top(stack)->stack_pointer, stack->number,
                                 call_stack_depth(stack) };
+}
+
+static void take_call_begin(struct incoming *record)
+{
+    uint64_t plugin_link = 0;
+    read_plain(record->payload, &plugin_link, sizeof(plugin_link));
+    begin_call(record, plugin_link, (struct args){ 0 });
+}
+
+static void take_call_begin_with(struct incoming *record)
+{
+    uint64_t plugin_link = get_varint(record->payload);
+    struct args args = read_args(record);
+    if (!record->payload->failed)
+        begin_call(record, plugin_link, args);
 }
 
 static void leave_api_call(struct thread *thread, const struct open_api_call *call,
@@ -344,6 +356,7 @@ bool thread_take_record(struct thread *thread, struct ring_event *event)
         [WIRE_MARK] = take_mark,
         [WIRE_COUNTER] = take_counter,
         [WIRE_CALL_BEGIN] = take_call_begin,
+        [WIRE_CALL_BEGIN_WITH] = take_call_begin_with,
         [WIRE_CALL_END] = take_call_end,
         [WIRE_CALL_PROMISE] = take_call_promise,
         [WIRE_WORK] = take_work,

@@ -12,7 +12,7 @@ _Static_assert((int)TICKTRAIL_INT == WIRE_ARG_INT && (int)TICKTRAIL_UINT == WIRE
 _Static_assert((int)PLUGIN_INT == WIRE_ARG_INT && (int)PLUGIN_UINT == WIRE_ARG_UINT &&
                    (int)PLUGIN_DOUBLE == WIRE_ARG_DOUBLE && (int)PLUGIN_TEXT == WIRE_ARG_TEXT &&
                    (int)PLUGIN_POINTER == WIRE_ARG_POINTER && (int)PLUGIN_LABEL == WIRE_ARG_LABEL &&
-                   (int)PLUGIN_DIM3 == WIRE_ARG_DIM3,
+                   (int)PLUGIN_DIM3 == WIRE_ARG_DIM3 && (int)PLUGIN_HANDLE == WIRE_ARG_HANDLE,
                "types are sent as they are");
 
 static uint64_t new_range_id(void)

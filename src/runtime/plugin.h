@@ -20,6 +20,7 @@ enum plugin_arg_type {
     PLUGIN_POINTER,
     PLUGIN_LABEL, // a name, such as that of an enum's value
     PLUGIN_DIM3,
+    PLUGIN_HANDLE,
 };
 
 struct plugin_arg {
@@ -27,7 +28,7 @@ struct plugin_arg {
     enum plugin_arg_type type;
     union {
         int64_t as_int;
-        uint64_t as_uint; // pointers too
+        uint64_t as_uint; // pointers and handles too
         double as_double;
         const char *as_text;
         plugin_name as_label;
@@ -45,6 +46,13 @@ struct plugin_queue {
 };
 
 #define PLUGIN_ANY_STREAM UINT32_MAX
+
+// So that two plugins in one process never clash, each adds its base to the numbers of its devices
+// and contexts, and to the high half of its links. CUDA's is 0. Users do not see it.
+enum plugin_base {
+    PLUGIN_OPENCL = 1 << 24,
+    PLUGIN_ROCM = 2 << 24,
+};
 
 enum plugin_work_kind {
     PLUGIN_KERNEL,
@@ -87,6 +95,8 @@ struct plugin_host {
     uint64_t (*ticks)(void);
     // False once recording has ended, so that the plugin can stop costing time.
     bool (*recording)(void);
+    // The user asked for every API call, and not only those that enqueue, allocate or wait.
+    bool (*wants_all_calls)(void);
     // Takes two system calls and gives a new number each time, so keep the result.
     plugin_name (*name)(const char *text);
     // One line for the user, such as why a track is missing. The recorder prints and stores it.
@@ -107,6 +117,8 @@ struct plugin_host {
     // API calls nest within their thread. `link` is nonzero, and unique in the process, for a call
     // that may enqueue work.
     void (*call_begin)(plugin_name name, uint64_t link);
+    void (*call_begin_with)(plugin_name name, uint64_t link, const struct plugin_arg *args,
+                            size_t count);
     void (*call_end)(const struct plugin_call_end *end);
 
     // Call it before the device's first work. `time_source` is the API that gives its times.

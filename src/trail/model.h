@@ -38,6 +38,7 @@ enum arg_type {
     ARG_POINTER,
     ARG_LABEL,
     ARG_DIM3,
+    ARG_HANDLE,
     ARG_TYPE_COUNT
 };
 
@@ -46,7 +47,7 @@ struct arg {
     enum arg_type type;
     union {
         int64_t as_int;
-        uint64_t as_uint; // pointers too
+        uint64_t as_uint; // pointers and handles too
         double as_double;
         const char *as_text;
         uint32_t as_label; // a name

@@ -58,6 +58,7 @@ enum wire_record_type {
     WIRE_MARK,       // text, <args>
     WIRE_COUNTER,    // text, the bits of a double
     WIRE_CALL_BEGIN, // value: <name>. link, as a plain 64-bit word
+    WIRE_CALL_BEGIN_WITH, // value: <name>. link, <args>
     WIRE_CALL_END,   // promised <name>, is a copy, blocking, waited-for ticks, <queue>, <args>
     // The short end of a call that only promised. value: <name>. Four plain 32-bit words:
     WIRE_CALL_PROMISE, // is a copy, <queue>
@@ -88,9 +89,11 @@ enum wire_arg_type {
     WIRE_ARG_POINTER,
     WIRE_ARG_LABEL, // a <name>
     WIRE_ARG_DIM3,  // three numbers
+    WIRE_ARG_HANDLE,
 };
 
 #define WIRE_ANY_STREAM UINT32_MAX
+#define WIRE_SHOWN_DEVICE_BITS 0xffffff // the rest tells plugins apart
 #define WIRE_48_BITS 0xffffffffffff
 
 static inline struct wire_slot wire_slot_of(unsigned kind, uint64_t stack, uint64_t address)

@@ -35,6 +35,7 @@ struct wire_layout {
     uint32_t ring_blocks; // from 2 to WIRE_MAX_BLOCKS
     bool uses_tsc;        // else ticks are nanoseconds of CLOCK_BOOTTIME
     bool drops_when_full;
+    bool wants_all_calls;
     uint32_t timer_period_ns; // if not 0, each thread samples itself with a CPU-time timer
 };
 

@@ -9,6 +9,11 @@ static uint64_t ticks(void)
     return clock_ticks();
 }
 
+static bool wants_all_calls(void)
+{
+    return session_layout.wants_all_calls;
+}
+
 static void emit_text(enum wire_record_type type, uint64_t value, const char *text)
 {
     struct record record;
@@ -43,6 +48,16 @@ static void lost(uint64_t count)
 static void call_begin(plugin_name call, uint64_t link)
 {
     thread_emit_words(WIRE_CALL_BEGIN, call, link, 0, true);
+}
+
+static void call_begin_with(plugin_name call, uint64_t link, const struct plugin_arg *args,
+                            size_t count)
+{
+    struct record record;
+    record_begin(&record, TO_THREAD_COUNTED, WIRE_CALL_BEGIN_WITH, call);
+    record_number(&record, link);
+    record_plugin_args(&record, args, count);
+    record_end(&record);
 }
 
 static void record_queue(struct record *record, const struct plugin_queue *queue)
@@ -131,6 +146,7 @@ const struct plugin_host *ticktrail_plugin_host(void)
     static const struct plugin_host host = {
         .ticks = ticks,
         .recording = session_is_live,
+        .wants_all_calls = wants_all_calls,
         .name = name,
         .notice = notice,
         .lost = lost,
@@ -141,6 +157,7 @@ const struct plugin_host *ticktrail_plugin_host(void)
         .mark = marker_mark,
         .name_thread = name_thread,
         .call_begin = call_begin,
+        .call_begin_with = call_begin_with,
         .call_end = call_end,
         .device = device,
         .device_clock = device_clock,
