@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "report/api_calls.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -17,6 +18,7 @@ static const char help[] =
     "      --stacks         what every thread and GPU stream was in at the end\n"
     "      --lines          the source lines in which samples fell\n"
     "      --waits          who waited where, after record --waits\n"
+    "      --api-calls      instead of all else, each GPU API call with its arguments\n"
     "      --flat           the flat profiles as well\n"
     "      --samples        samples in place of traced calls, in the flat profile,\n"
     "                       --tree and --graph; implied if there are no calls\n\n"
@@ -45,6 +47,7 @@ enum {
     OPTION_WAITS,
     OPTION_SAMPLES,
     OPTION_FORMAT,
+    OPTION_API_CALLS,
     OPTION_SORT,
     OPTION_LIMIT,
     OPTION_FULL_NAMES,
@@ -60,6 +63,7 @@ static const struct option long_options[] = {
     { "waits", no_argument, NULL, OPTION_WAITS },
     { "samples", no_argument, NULL, OPTION_SAMPLES },
     { "format", required_argument, NULL, OPTION_FORMAT },
+    { "api-calls", no_argument, NULL, OPTION_API_CALLS },
     { "sort", required_argument, NULL, OPTION_SORT },
     { "limit", required_argument, NULL, OPTION_LIMIT },
     { "full-names", no_argument, NULL, OPTION_FULL_NAMES },
@@ -73,7 +77,7 @@ struct command {
     struct reading reading;
     struct view_options options;
     void (*print)(const struct view *view);
-    bool wants_help;
+    bool wants_help, lists_api_calls;
 };
 
 static void command_deinit(struct command *command)
@@ -155,6 +159,9 @@ static struct error *take_option(struct command *command, int option, char **arg
         return NULL;
     case OPTION_FORMAT:
         return take_format(command, optarg);
+    case OPTION_API_CALLS:
+        command->lists_api_calls = true;
+        return NULL;
     case OPTION_SORT:
         return take_sort(options, optarg);
     case OPTION_LIMIT:
@@ -177,6 +184,10 @@ static struct error *take_options(struct command *command, int argc, char **argv
     if (views > 1 && command->print == report_csv)
         return error_create("CSV holds one table: choose one of --flat, --tree, --graph, "
                             "--stacks, --lines and --waits");
+    if (command->lists_api_calls && (views || options->sort || command->print == report_csv))
+        return error_create(
+            "--api-calls is a list in order of time, as text or JSON, and goes with "
+            "no other view");
     options->flat |= !views;
     return optind < argc ? NULL : error_create("name a trail to report on");
 }
@@ -195,6 +206,12 @@ static void warn_beside_data(const struct profile *profile)
 static struct error *run(struct command *command)
 {
     struct reading *reading = &command->reading;
+    if (command->lists_api_calls) {
+        struct error *error = list_api_calls(reading->timeline, &reading->selection,
+                                             &command->options, command->print == report_json);
+        reading_warn(reading);
+        return error;
+    }
     reading->selection.activity = "reading";
     struct profile_request request = { .max_tree_nodes = command->options.tree ? MAX_TREE_NODES : 0,
                                        .stacks = command->options.stacks,

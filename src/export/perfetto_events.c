@@ -121,7 +121,7 @@ void event_label(struct events *events, const char *category, const char *label)
 
 static void put_value(byte_buffer *out, const struct name *names, const struct arg *arg)
 {
-    char dim3[3 * sizeof("4294967295")];
+    autofree char *text = NULL;
     switch (arg->type) {
     case ARG_INT:
         proto_number(out, ANNOTATION_INT, (uint64_t)arg->as_int);
@@ -139,8 +139,8 @@ static void put_value(byte_buffer *out, const struct name *names, const struct a
         proto_text(out, ANNOTATION_STRING, names[arg->as_label].text);
         break;
     case ARG_DIM3:
-        snprintf(dim3, sizeof(dim3), "%ux%ux%u", arg->as_dim3[0], arg->as_dim3[1], arg->as_dim3[2]);
-        proto_text(out, ANNOTATION_STRING, dim3);
+    case ARG_HANDLE:
+        proto_text(out, ANNOTATION_STRING, text = arg_text(names, arg));
         break;
     default:
         proto_number(out, ANNOTATION_UINT, arg->as_uint);

@@ -152,9 +152,10 @@ static uint32_t describe_device(struct process *process, uint32_t number, const 
     if (!entry->value)
         entry->value = ++process->recorder->device_count;
     sink_entry(process->recorder->sink,
-               &(struct entry){ .type = ENTRY_DEVICE,
-                                .id = (uint32_t)entry->value - 1,
-                                .device = { name, time_source, process->id, number & WIRE_SHOWN_DEVICE_BITS } });
+               &(struct entry){
+                   .type = ENTRY_DEVICE,
+                   .id = (uint32_t)entry->value - 1,
+                   .device = { name, time_source, process->id, number & WIRE_SHOWN_DEVICE_BITS } });
     return (uint32_t)entry->value - 1;
 }
 

@@ -5,7 +5,8 @@
 _Static_assert((int)WIRE_ARG_INT == ARG_INT && (int)WIRE_ARG_UINT == ARG_UINT &&
                    (int)WIRE_ARG_DOUBLE == ARG_DOUBLE && (int)WIRE_ARG_TEXT == ARG_TEXT &&
                    (int)WIRE_ARG_POINTER == ARG_POINTER && (int)WIRE_ARG_LABEL == ARG_LABEL &&
-                   (int)WIRE_ARG_DIM3 == ARG_DIM3 && (int)WIRE_ARG_HANDLE == ARG_HANDLE && (int)WIRE_MAX_ARGS == MAX_ARGS,
+                   (int)WIRE_ARG_DIM3 == ARG_DIM3 && (int)WIRE_ARG_HANDLE == ARG_HANDLE &&
+                   (int)WIRE_MAX_ARGS == MAX_ARGS,
                "types are stored as they are");
 
 enum {

@@ -30,7 +30,7 @@ static bool text_matches(const struct view_options *options, const char *text)
     return false;
 }
 
-static bool name_matches(const struct view_options *options, const struct name *name)
+bool view_name_matches(const struct view_options *options, const struct name *name)
 {
     if (!options->patterns.count || text_matches(options, name->text))
         return true;
@@ -58,7 +58,7 @@ void view_init(struct view *view, const struct profile *profile, const struct vi
                                         .paths = profile->paths.paths.items,
                                         .node_count = profile->paths.node_count } };
     for (size_t i = 0; i < catalog->name_count; i++)
-        view->matches[i] = name_matches(options, &catalog->names[i]);
+        view->matches[i] = view_name_matches(options, &catalog->names[i]);
 }
 
 void view_deinit(struct view *view)

@@ -45,6 +45,8 @@ void view_init(struct view *view, const struct profile *profile,
                const struct view_options *options);
 void view_deinit(struct view *view);
 
+bool view_name_matches(const struct view_options *options, const struct name *name);
+
 size_t view_limit(const struct view *view, size_t usual_limit);
 
 // Largest first, then by name.

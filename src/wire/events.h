@@ -59,7 +59,7 @@ enum wire_record_type {
     WIRE_COUNTER,    // text, the bits of a double
     WIRE_CALL_BEGIN, // value: <name>. link, as a plain 64-bit word
     WIRE_CALL_BEGIN_WITH, // value: <name>. link, <args>
-    WIRE_CALL_END,   // promised <name>, is a copy, blocking, waited-for ticks, <queue>, <args>
+    WIRE_CALL_END,        // promised <name>, is a copy, blocking, waited-for ticks, <queue>, <args>
     // The short end of a call that only promised. value: <name>. Four plain 32-bit words:
     WIRE_CALL_PROMISE, // is a copy, <queue>
     WIRE_WORK, // value: <name>. is a copy, unfinished, <queue>, link, start, end, bytes, <args>

@@ -12,7 +12,8 @@ enum {
     MAX_TEXT_BYTES = 1024,
     MAX_NAME_BYTES = 128,
     MAX_POINTEE_BYTES = 2048,
-    RESERVED_ARGS = 8, // for the result and the caller's own, which a large struct must not push out
+    RESERVED_ARGS =
+        8, // for the result and the caller's own, which a large struct must not push out
 };
 
 struct arguments {
@@ -132,7 +133,8 @@ static void add_value(struct arguments *args, const char *name, const struct api
         add(args, name, scalar(args, type, at));
         return;
     }
-    for (const struct api_field *field = type->fields; field < type->fields + type->count; field++) {
+    for (const struct api_field *field = type->fields; field < type->fields + type->count;
+         field++) {
         char path[MAX_NAME_BYTES];
         snprintf(path, sizeof(path), "%s.%s", name, field->name);
         add_field(args, path, type, field, at, true);

@@ -67,8 +67,8 @@ static cl_ulong time_of(const struct command *command, cl_profiling_info moment)
 static bool report(struct command *command)
 {
     cl_int status = CL_INVALID_EVENT;
-    driver.clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status), &status,
-                          NULL);
+    driver.clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status),
+                          &status, NULL);
     if (status > CL_COMPLETE)
         return false;
     cl_ulong queued_ns = status == CL_COMPLETE ? time_of(command, CL_PROFILING_COMMAND_QUEUED) : 0;
@@ -146,7 +146,8 @@ void collector_start(void)
     pthread_sigmask(SIG_SETMASK, &all, &saved);
     pthread_t thread;
     if (pthread_create(&thread, NULL, collect_periodically, NULL))
-        host->notice("OpenCL work may be lost if the program is killed: no thread could be started");
+        host->notice(
+            "OpenCL work may be lost if the program is killed: no thread could be started");
     else
         pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);

@@ -69,7 +69,8 @@ void device_fit_clock(struct device *device, uint64_t queued_ns, uint64_t before
     if (!device->has_offset || devices_host_ns() - device->reported_ns > interval_ns) {
         uint64_t ticks = 0;
         device->reported_ns = read_both_clocks(&ticks);
-        host->device_clock(device->number, device->reported_ns + (uint64_t)device->offset_ns, ticks);
+        host->device_clock(device->number, device->reported_ns + (uint64_t)device->offset_ns,
+                           ticks);
     }
     device->has_offset = true;
 }

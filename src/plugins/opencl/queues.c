@@ -58,8 +58,9 @@ static struct queue *find_or_add(cl_command_queue handle)
     return queue;
 }
 
-static void note_queue(cl_command_queue handle, cl_device_id device, cl_command_queue_properties bits,
-                       const cl_queue_properties *properties, size_t property_count)
+static void note_queue(cl_command_queue handle, cl_device_id device,
+                       cl_command_queue_properties bits, const cl_queue_properties *properties,
+                       size_t property_count)
 {
     static uint32_t last_stream;
     if (!handle)

@@ -118,10 +118,10 @@ static uint64_t bytes_copied(const struct traced_function *function, const void 
 static plugin_name work_name(const struct traced_function *function, const void *parameters)
 {
     char name[MAX_KERNEL_NAME_BYTES];
-    bool has_name = function->kernel &&
-                    driver.clGetKernelInfo((cl_kernel)value_of(function->kernel, parameters),
-                                           CL_KERNEL_FUNCTION_NAME, sizeof(name), name,
-                                           NULL) == CL_SUCCESS;
+    bool has_name =
+        function->kernel &&
+        driver.clGetKernelInfo((cl_kernel)value_of(function->kernel, parameters),
+                               CL_KERNEL_FUNCTION_NAME, sizeof(name), name, NULL) == CL_SUCCESS;
     return name_of(has_name ? name : function->role->work_name)->name;
 }
 
@@ -201,8 +201,9 @@ void tracing_call(const struct traced_function *function, const void *parameters
         function->invoke(parameters, result);
         return;
     }
-    struct queue *queue =
-        function->queue ? queues_find((cl_command_queue)value_of(function->queue, parameters)) : NULL;
+    struct queue *queue = function->queue
+                              ? queues_find((cl_command_queue)value_of(function->queue, parameters))
+                              : NULL;
     if (queue && function->role->work_name)
         trace_command(function, parameters, result, queue);
     else
