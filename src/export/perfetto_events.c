@@ -1,5 +1,7 @@
 #include "export/perfetto_events.h"
 
+#include "timeline/arg_text.h"
+
 #include <stdio.h>
 
 enum {

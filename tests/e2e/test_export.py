@@ -191,7 +191,7 @@ def test_work_has_true_lengths_arguments_and_arrows(hard_work):
         (name, "launch_graph" if stream == 1 else "launch_one", 1)
         for name, stream in streams.items() if name != "orphan")
     assert set(details) == {
-        ("left", "debug.grid", "128x2x1"), ("upload", "debug.bytes", 4096),
+        ("left", "debug.grid", "128,2,1"), ("upload", "debug.bytes", 4096),
         ("upload", "debug.direction", "host to device"), ("hung", "debug.unfinished", 1),
         ("early", "debug.repairs", "slid forward"), ("reversed", "debug.repairs", "swapped"),
         ("timeless", "debug.repairs", "times unknown")}
