@@ -36,7 +36,7 @@ endforeach()
 
 # One library for each folder, with the folders and libraries that it may use.
 function(ticktrail_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c)
   add_library(tt_${name} STATIC ${sources})
   target_link_libraries(tt_${name} PUBLIC ${ARGN})
 endfunction()

@@ -4,6 +4,7 @@
 #include "base/vector.h"
 #include "cli/commands.h"
 #include "cli/installation.h"
+#include "cli/sampling_options.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -21,7 +22,7 @@ enum {
 
 static const char help[] =
     "Usage: ticktrail record [OPTION...] -- COMMAND [ARGUMENT...]\n\n"
-    "Runs the command, and writes its function calls, markers and GPU work to a trail.\n"
+    "Runs the command, and writes its samples, function calls, markers and GPU work to a trail.\n"
     "It ends as the command did. Its own messages go to stderr.\n\n"
     "Options:\n"
     "  -o, --output FILE     the trail (default: the command's name with .trail)\n"
@@ -41,6 +42,9 @@ static const char help[] =
     "                        or wait)\n"
     "  --on-full wait|drop   what a thread does when it outruns the recorder (default: wait)\n"
     "  --linger TIME         how long to wait for children that outlive the command (default: 2s)\n"
+    "  --sample-rate HZ      samples for each second of a thread's CPU time (default: 1000)\n"
+    "  --sampler auto|perf|timer|off\n"
+    "                        auto uses perf events, and CPU-time timers where those are refused\n"
     "  --no-tsc              read the system's clock, even where the TSC is sound\n\n"
     "Examples:\n"
     "  ticktrail record -- ./app input.txt\n"
@@ -59,6 +63,8 @@ enum {
     OPTION_PYTHON,
     OPTION_LINGER,
     OPTION_NO_TSC,
+    OPTION_SAMPLE_RATE,
+    OPTION_SAMPLER,
 };
 
 static const struct option long_options[] = {
@@ -75,6 +81,8 @@ static const struct option long_options[] = {
     { "python", no_argument, NULL, OPTION_PYTHON },
     { "linger", required_argument, NULL, OPTION_LINGER },
     { "no-tsc", no_argument, NULL, OPTION_NO_TSC },
+    { "sample-rate", required_argument, NULL, OPTION_SAMPLE_RATE },
+    { "sampler", required_argument, NULL, OPTION_SAMPLER },
     { 0 },
 };
 
@@ -160,6 +168,10 @@ static struct error *take_option(struct request *request, int option, char **arg
         return NULL;
     case OPTION_LINGER:
         return parse_duration("--linger", optarg, &options->linger_ns);
+    case OPTION_SAMPLE_RATE:
+        return parse_sample_rate(optarg, &options->sample_rate_hz);
+    case OPTION_SAMPLER:
+        return parse_sampler(optarg, &options->sampler);
     case OPTION_NO_TSC:
         options->avoids_tsc = true;
         return NULL;
@@ -209,7 +221,9 @@ static int end_like_command(int wait_status)
 int command_record(int argc, char **argv)
 {
     cleanup(request_deinit) struct request request = {
-        .options.linger_ns = RECORD_DEFAULT_LINGER_S * 1000000000ULL
+        .options.linger_ns = RECORD_DEFAULT_LINGER_S * 1000000000ULL,
+        .options.sampler = SAMPLER_AUTO,
+        .options.sample_rate_hz = RECORD_DEFAULT_SAMPLE_RATE_HZ,
     };
     struct error *error = parse(&request, argc, argv);
     if (error)

@@ -56,6 +56,7 @@ static bool print_captured(FILE *out, const struct recorder *recorder)
     } parts[] = {
         { recorder->kept.calls, "call" },
         { recorder->kept.markers + recorder->work.kept_spans, "marker" },
+        { recorder->samples.kept[SAMPLE_RUNNING], "sample" },
         { recorder->kept.api_calls, "GPU API call" },
         { recorder->work.kept_work, "GPU operation" },
     };

@@ -40,6 +40,11 @@ struct error *command_init(struct command *command)
     // Orphans become our children, so we know when the last one has gone.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
+    // Sampling takes a descriptor for each CPU, and with --pid for each thread on each.
+    getrlimit(RLIMIT_NOFILE, &command->original_file_limit);
+    rlim_t most_files = command->original_file_limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most_files, most_files });
+
     command->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
     command->quit = eventfd(0, EFD_CLOEXEC);
     if (command->signals < 0 || command->quit < 0)
@@ -177,6 +182,7 @@ static __attribute__((noinline)) int spawn(struct command *command, char **argv)
         if (command->ignored_children)
             signal(SIGCHLD, SIG_IGN);
         sigprocmask(SIG_SETMASK, &command->original_mask, NULL);
+        setrlimit(RLIMIT_NOFILE, &command->original_file_limit);
         execvp(argv[0], argv);
         exec_errno = errno;
         _exit(127);

@@ -6,6 +6,7 @@
 #include "record/witness.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
 struct group_signal {
     pid_t sender;
@@ -27,6 +28,7 @@ struct command {
     struct witness witness;
     sigset_t original_mask;
     bool ignored_children;
+    struct rlimit original_file_limit;
     struct group_signal group_signals[NSIG]; // the latest of each
     int signals, quit, terminal;
     pthread_t thread;

@@ -1,6 +1,7 @@
 #include "record/execs.h"
 
 #include "base/text.h"
+#include "record/sampling/census.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -38,15 +39,17 @@ static void destroy(struct exec *exec)
 
 static void list_as_untraced(struct execs *execs, struct exec *exec, uint64_t end_ticks)
 {
-    sink_entry(execs->sink, &(struct entry){ .type = ENTRY_PROCESS,
-                                             .id = (*execs->process_count)++,
-                                             .process = { .name = exec->name,
-                                                          .command = exec->command,
-                                                          .start_ticks = exec->ticks,
-                                                          .end_ticks = end_ticks,
-                                                          .pid = exec->pid,
-                                                          .parent_pid = exec->parent_pid,
-                                                          .untraced = true } });
+    if (!execs->census ||
+        !census_name_program(execs->census, exec->pid, exec->ticks, exec->name, exec->command))
+        sink_entry(execs->sink, &(struct entry){ .type = ENTRY_PROCESS,
+                                                 .id = (*execs->process_count)++,
+                                                 .process = { .name = exec->name,
+                                                              .command = exec->command,
+                                                              .start_ticks = exec->ticks,
+                                                              .end_ticks = end_ticks,
+                                                              .pid = exec->pid,
+                                                              .parent_pid = exec->parent_pid,
+                                                              .untraced = true } });
     if (!execs->untraced_count++)
         execs->first_untraced = xstrdup(exec->name);
     destroy(exec);

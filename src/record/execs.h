@@ -16,8 +16,9 @@ struct exec {
 struct execs {
     struct sink *sink;
     uint32_t *process_count;
-    struct map awaited;  // an exec for each pid
-    struct map arrivals; // the latest time for each pid
+    struct census *census; // or NULL. It lists those that it has seen itself
+    struct map awaited;    // an exec for each pid
+    struct map arrivals;   // the latest time for each pid
     uint64_t untraced_count;
     char *first_untraced;
 };

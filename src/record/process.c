@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "record/host_clock.h"
+#include "record/sampling/sampler.h"
 
 static void describe(struct process *process)
 {
@@ -40,13 +41,13 @@ struct process *process_create(struct recorder *recorder, struct ring *ring, boo
         .recorder = recorder,
         .ring = owns_ring ? ring : NULL,
         .serial = ring->process_serial,
-        .id = recorder->process_count++,
         .pid = ring->pid,
         .name = xstrdup(ring->name),
         .start_ticks = ring->start_ticks,
         .launches = { .output = &recorder->work, .start_ticks = ring->start_ticks },
         .spans = { .output = &recorder->work, .slow_ranges = &recorder->slow_ranges },
     };
+    sampler_meet_process(recorder->sampler, process);
     process_change(process, 0);
     describe(process);
     return process;
@@ -126,7 +127,7 @@ static void take_description(struct process *process, uint64_t parent_serial,
         inherit(process, parent_serial);
     } else {
         process->command = command_text(*payload);
-        execs_arrive(&process->recorder->execs, process->pid, process->start_ticks);
+        execs_arrive(&process->recorder->execs, process->pid, process->ring->start_ticks);
     }
     describe(process);
 }

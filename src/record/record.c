@@ -5,6 +5,7 @@
 #include "record/command.h"
 #include "record/environment.h"
 #include "record/host_clock.h"
+#include "record/sampling/sampler.h"
 
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -23,6 +24,7 @@ struct run {
     struct arena arena;
     struct door *door;
     struct sink *sink;
+    struct sampler *sampler;
     struct recorder recorder;
     uint64_t command_end_ns;
     unsigned slow_saves;
@@ -147,6 +149,7 @@ static struct error *start(struct run *run, struct cursor words, const char *com
     struct error *error;
     if ((error = arena_init(&run->arena, uses_tsc, options->drops_when_full)) ||
         (error = sink_create(options, &entry, &run->sink)) ||
+        (error = sampler_create(options, &run->arena, &run->sampler)) ||
         (error = door_create(&run->arena, &run->door)) ||
         (error = environment_prepare(options, door_variable(run->door)))) {
         error->errno_value = 0;
@@ -159,6 +162,7 @@ static struct error *start(struct run *run, struct cursor words, const char *com
         return error;
     sink_begin(run->sink);
     recorder_init(&run->recorder, options, &run->arena, run->sink, run->door);
+    sampler_start(run->sampler, &run->recorder);
     execs_await(&run->recorder.execs, (uint32_t)run->command.pid, (uint32_t)getpid(),
                 run->start.ticks, words);
     return NULL;
@@ -183,6 +187,7 @@ struct error *record_run(const struct record_options *options, int *ret_wait_sta
         *ret_wait_status = record_to_end(&run);
 
     command_deinit(&run.command);
+    sampler_destroy(run.sampler);
     recorder_deinit(&run.recorder);
     sink_destroy(run.sink);
     door_destroy(run.door);

@@ -11,6 +11,15 @@ enum {
     RECORD_MIN_SIZE_BYTES = 8 << 10,
     RECORD_DEFAULT_LINGER_S = 2,
     RECORD_MAX_SAVES = 16,
+    RECORD_DEFAULT_SAMPLE_RATE_HZ = 1000,
+    RECORD_MAX_SAMPLE_RATE_HZ = 20000,
+};
+
+enum sampler_kind {
+    SAMPLER_OFF,
+    SAMPLER_AUTO, // perf events, or timers where those are refused
+    SAMPLER_PERF,
+    SAMPLER_TIMER,
 };
 
 struct slow_range {
@@ -32,6 +41,8 @@ struct record_options {
     uint64_t keep_last_ns;
     const struct slow_range *slow_ranges; // each saves what keep_last_ns has kept
     size_t slow_range_count;
+    enum sampler_kind sampler;
+    uint32_t sample_rate_hz;
 };
 
 // Fails only if the command did not start, and then leaves any file at the path alone. The error

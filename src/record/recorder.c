@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include "record/host_clock.h"
+#include "record/sampling/sampler.h"
 #include "record/thread.h"
 
 enum {
@@ -47,6 +48,7 @@ void recorder_begin(struct recorder *recorder)
     uint64_t ticks = host_clock_ticks();
     recorder->has_begun = true;
     sink_keep_from(recorder->sink, ticks);
+    sampler_begin(recorder->sampler, ticks);
     vector_for_each (process, &recorder->processes)
         process_change(*process, ticks);
 }
@@ -64,6 +66,7 @@ static void adopt_rings(struct recorder *recorder)
 {
     ring_list rings = { 0 };
     arena_adopt(recorder->arena, &rings);
+    sampler_gather(recorder->sampler);
     uint64_t now_ticks = host_clock_ticks();
     vector_for_each (ring, &rings) {
         if ((*ring)->start_ticks > now_ticks + CLOCK_SLACK_TICKS)
@@ -79,6 +82,7 @@ static void adopt_rings(struct recorder *recorder)
         if (!process || process->end_ticks)
             process = add_process(recorder, *ring, false);
         struct thread *thread = thread_create(process, *ring);
+        sampler_meet_thread(recorder->sampler, thread);
         *vector_push(&recorder->threads) = thread;
     }
     vector_deinit(&rings);
@@ -156,6 +160,7 @@ void recorder_drain(struct recorder *recorder)
             thread_flush(*thread, true);
     }
     end_threads(recorder, false);
+    sampler_drain(recorder->sampler);
     vector_for_each (process, &recorder->processes)
         process_settle(*process);
 }
@@ -195,6 +200,7 @@ void recorder_flush(struct recorder *recorder, bool all_pending)
     vector_for_each (thread, &recorder->threads)
         thread_flush(*thread, true);
     write_work(recorder, all_pending ? UINT64_MAX : recorder->flushed_ticks[1]);
+    sampler_flush(recorder->sampler);
     sample_output_flush(&recorder->samples);
     write_losses(recorder);
     execs_settle(&recorder->execs, recorder->settled_ticks, false);
@@ -215,6 +221,7 @@ void recorder_finish(struct recorder *recorder)
         recorder->lost[LOSS_CORRUPT]++;
     recorder_drain(recorder);
     end_threads(recorder, true);
+    sampler_finish(recorder->sampler);
     vector_for_each (process, &recorder->processes)
         process_end(*process);
     execs_settle(&recorder->execs, recorder->settled_ticks, true);

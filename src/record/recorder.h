@@ -21,6 +21,7 @@ struct recorder {
     struct work_output work, pending;
     bool had_pending;
     struct sample_output samples;
+    struct sampler *sampler; // or NULL; see sampler_start()
 
     VECTOR(struct process *) processes;
     struct map processes_by_serial;

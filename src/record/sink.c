@@ -108,6 +108,12 @@ void sink_use_thread(struct sink *sink, uint32_t thread, uint64_t ticks)
         flight_catalog_use_thread(&sink->flight->catalog, thread, ticks, false);
 }
 
+void sink_end_thread(struct sink *sink, uint32_t thread, uint64_t ticks)
+{
+    if (sink->flight)
+        flight_catalog_use_thread(&sink->flight->catalog, thread, ticks, true);
+}
+
 bool sink_note(struct sink *sink, const char *text)
 {
     if (sink->notices.count >= MAX_NOTICES ||

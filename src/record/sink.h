@@ -23,6 +23,9 @@ void sink_entry(struct sink *sink, const struct entry *entry);
 // Work or a span that lasts until this time refers to the thread, which may have ended long ago.
 void sink_use_thread(struct sink *sink, uint32_t thread, uint64_t ticks);
 
+// For a thread with no chunk of its own to say so.
+void sink_end_thread(struct sink *sink, uint32_t thread, uint64_t ticks);
+
 // Stores one line for reports to show. False if it is a repeat, or one too many.
 bool sink_note(struct sink *sink, const char *text);
 

@@ -40,8 +40,6 @@ static void describe(struct thread *thread)
     const char *name = given ? given->pointer : ring->name;
     if (thread->has_id && !strcmp(name, thread->name))
         return;
-    if (!thread->has_id)
-        thread->id = thread->recorder->thread_count++;
     thread->has_id = true;
     free(thread->name);
     thread->name = xstrdup(name);

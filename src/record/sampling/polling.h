@@ -1,0 +1,16 @@
+// Without perf events, finds the threads of each process that has a ring, and their times, in
+// /proc.
+#pragma once
+
+#include "record/sampling/census.h"
+
+// All zeros is due at once.
+struct polling {
+    uint64_t due_ticks;
+};
+
+// Call it in every round. It looks less often the more threads there are.
+void polling_run(struct polling *polling, const struct time_keeper *keeper, uint64_t ticks);
+
+// The thread that writes this ring, or NULL if its process is unknown.
+struct task *polling_meet_thread(struct census *census, const struct ring *ring);
