@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "report/api_calls.h"
+#include "report/gpu/gpu.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -18,6 +19,7 @@ static const char help[] =
     "      --stacks         what every thread and GPU stream was in at the end\n"
     "      --lines          the source lines in which samples fell\n"
     "      --waits          who waited where, after record --waits\n"
+    "      --gpu            why each GPU was idle, and which code launched its work\n"
     "      --api-calls      instead of all else, each GPU API call with its arguments\n"
     "      --flat           the flat profiles as well\n"
     "      --samples        samples in place of traced calls, in the flat profile,\n"
@@ -43,6 +45,7 @@ enum {
     OPTION_TREE,
     OPTION_GRAPH,
     OPTION_STACKS,
+    OPTION_GPU,
     OPTION_LINES,
     OPTION_WAITS,
     OPTION_SAMPLES,
@@ -59,6 +62,7 @@ static const struct option long_options[] = {
     { "tree", no_argument, NULL, OPTION_TREE },
     { "graph", no_argument, NULL, OPTION_GRAPH },
     { "stacks", no_argument, NULL, OPTION_STACKS },
+    { "gpu", no_argument, NULL, OPTION_GPU },
     { "lines", no_argument, NULL, OPTION_LINES },
     { "waits", no_argument, NULL, OPTION_WAITS },
     { "samples", no_argument, NULL, OPTION_SAMPLES },
@@ -142,6 +146,9 @@ static struct error *take_option(struct command *command, int option, char **arg
     case OPTION_STACKS:
         options->stacks = true;
         return NULL;
+    case OPTION_GPU:
+        options->gpu = true;
+        return NULL;
     case OPTION_LINES:
         options->lines = true;
         return NULL;
@@ -180,10 +187,10 @@ static struct error *take_options(struct command *command, int argc, char **argv
     }
     struct view_options *options = &command->options;
     int views = options->flat + options->tree + options->graph + options->stacks + options->lines +
-                options->waits;
+                options->waits + options->gpu;
     if (views > 1 && command->print == report_csv)
         return error_create("CSV holds one table: choose one of --flat, --tree, --graph, "
-                            "--stacks, --lines and --waits");
+                            "--stacks, --lines, --waits and --gpu");
     if (command->lists_api_calls && (views || options->sort || command->print == report_csv))
         return error_create(
             "--api-calls is a list in order of time, as text or JSON, and goes with "
@@ -219,6 +226,12 @@ static struct error *run(struct command *command)
                                        .sampled_lines = command->options.lines };
     cleanup(profile_deinit) struct profile profile;
     struct error *error = profile_read(reading->timeline, &reading->selection, request, &profile);
+    cleanup(gpu_report_deinit) struct gpu_report gpu = { 0 };
+    if (!error && (command->options.gpu ||
+                   (command->print == report_text && gpu_is_quick(reading->timeline, &profile)))) {
+        error = gpu_read(reading->timeline, &profile, &gpu);
+        profile.gpu = &gpu;
+    }
     if (error)
         return error;
     reading_warn(reading);
@@ -227,6 +240,8 @@ static struct error *run(struct command *command)
     cleanup(view_deinit) struct view view;
     view_init(&view, &profile, &command->options);
     command->print(&view);
+    if (command->options.gpu && command->print == report_text)
+        gpu_print_text(&view);
     return NULL;
 }
 

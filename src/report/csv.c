@@ -1,5 +1,6 @@
 // RFC 4180. docs/report.md describes the columns. Scripts depend on them: add at the end only.
 #include "base/text.h"
+#include "report/gpu/gpu.h"
 #include "report/report.h"
 #include "report/tree_rows.h"
 
@@ -27,6 +28,12 @@ static void put_text_cell(const struct csv *csv, const char *raw, const char *af
         putchar(*at);
     }
     printf("\"%s", after);
+}
+
+void csv_put_text(const char *raw, const char *after)
+{
+    struct csv csv = { .make_safe = isatty(STDOUT_FILENO) ? text_for_terminal : text_as_utf8 };
+    put_text_cell(&csv, raw, after);
 }
 
 static void put_name(const struct csv *csv, uint32_t name)
@@ -127,7 +134,9 @@ void report_csv(const struct view *view)
 {
     // CSV has no escapes of its own, so a file gets control characters as they are.
     struct csv csv = { view, isatty(STDOUT_FILENO) ? text_for_terminal : text_as_utf8 };
-    if (view->options->tree)
+    if (view->options->gpu)
+        gpu_print_csv(view);
+    else if (view->options->tree)
         put_trees(&csv);
     else if (view->options->graph)
         put_arcs(&csv);

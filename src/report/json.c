@@ -1,4 +1,5 @@
 // docs/report.md describes every key. Scripts depend on them: add, but never rename.
+#include "report/gpu/gpu.h"
 #include "report/json_samples.h"
 #include "report/json_writer.h"
 #include "report/report.h"
@@ -198,6 +199,8 @@ void report_json(const struct view *view)
     write_instants(&writer, view, "counters", NAME_COUNTER);
     write_arcs(&writer, view);
     write_samples(&writer, view);
+    if (view->options->gpu)
+        gpu_write_json(&writer, view);
     if (view->options->tree) {
         write_member(&writer, "tree_complete", json_boolean(!profile->paths.is_cut));
         write_tree(&writer, view, "tree", PATH_CALLS);

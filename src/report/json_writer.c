@@ -38,6 +38,12 @@ struct json_writer begin_row(struct json_writer *writer)
     return (struct json_writer){ .indent = writer->indent + 4 };
 }
 
+struct json_writer begin_object(struct json_writer *writer, const char *key)
+{
+    write_key(writer, key);
+    return (struct json_writer){ .indent = writer->indent + 2 };
+}
+
 void write_row(struct json_writer *writer, json_t *row)
 {
     begin_row(writer);

@@ -17,6 +17,9 @@ void write_row(struct json_writer *writer, json_t *row);
 
 // Starts a row that has lists of its own. End it with end_object().
 struct json_writer begin_row(struct json_writer *writer);
+
+// The same for a member.
+struct json_writer begin_object(struct json_writer *writer, const char *key);
 void end_list(struct json_writer *writer);
 void end_object(struct json_writer *writer);
 

@@ -58,6 +58,7 @@ struct profile {
     struct repair_count repairs[REPAIR_KIND_COUNT];
     struct overhead overhead;
     struct end_state end;
+    const struct gpu_report *gpu; // NULL, or the caller's from gpu_read()
     struct sample_profile samples;
 
     const struct timeline_catalog *catalog;

@@ -10,6 +10,9 @@ void report_json(const struct view *view);
 // One table: of the tree, the graph, the stacks or else the flat profiles.
 void report_csv(const struct view *view);
 
+// One cell of such a table, and what follows it.
+void csv_put_text(const char *raw, const char *after);
+
 // Why a profile has no events and what to do about it, for the caller to free. NULL if it has any.
 char *explain_emptiness(const struct profile *profile);
 

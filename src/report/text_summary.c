@@ -1,5 +1,6 @@
 // The first screen of a text report. Each of its lists is cut, so that it stays one screen.
 #include "report/facts.h"
+#include "report/gpu/gpu.h"
 #include "report/layout.h"
 #include "report/short_names.h"
 
@@ -190,6 +191,7 @@ void print_summary(const struct view *view)
     print_captured(width, view->profile);
     print_losses(width, view->catalog);
     print_devices(width, view->profile);
+    gpu_print_top_finding(view);
     print_repairs(width, view->profile);
     print_overhead(width, view->profile);
     print_notices(width, view->catalog, MAX_LISTED);

@@ -201,7 +201,10 @@ static struct error *read_source(struct timeline *timeline, struct source *sourc
     for (struct chunk chunk = { 0 }; !error && trail_reader_next(source->reader, &chunk);) {
         if (selection->activity)
             progress_show(selection->activity, chunk.offset, source->summary->size_bytes);
-        const struct source_thread *thread = wanted_thread(&pass, &chunk.header);
+        if (selection->skips_calls && visitor->rest)
+            visitor->rest(visitor->context);
+        const struct source_thread *thread =
+            selection->skips_calls ? NULL : wanted_thread(&pass, &chunk.header);
         struct cursor columns[CHUNK_MAX_COLUMNS];
         if (thread)
             read_thread_chunk(&pass, &chunk, thread, &threads[thread - source->threads.items]);

@@ -171,6 +171,8 @@ struct timeline_visitor {
     void (*work)(void *context, const struct timeline_work *work);
     // A thread's samples of one kind come in time order, and loosely among its other events.
     void (*sample)(void *context, const struct timeline_sample *sample);
+    // Between chunks, and only with skips_calls. It alone may call timeline_read() itself.
+    void (*rest)(void *context);
 };
 
 enum device_times {
@@ -185,6 +187,7 @@ struct timeline_selection {
     uint64_t from_ns, to_ns;
     // NULL, or one flag for each thread. Work goes with the thread that launched it.
     const bool *threads;
+    bool skips_calls; // and all else in threads' own chunks: frames, marks, counters and gaps
     enum device_times times;
     const char *activity; // for the progress line, or NULL for none
 };
