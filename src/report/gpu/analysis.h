@@ -56,5 +56,8 @@ struct error *sweep_devices(struct analysis *analysis);
 // Enters the batch in the ledger, and empties it.
 struct error *charge_launches(struct analysis *analysis);
 
+// Fills in the devices' memory, once they are swept.
+struct error *follow_memory(struct analysis *analysis);
+
 // Turns the ledger into the report's launchers, causes and findings.
 void draw_conclusions(struct analysis *analysis);

@@ -29,6 +29,8 @@ struct error *gpu_read(struct timeline *timeline, const struct profile *profile,
     struct error *error = sweep_devices(&analysis);
     vector_deinit(&analysis.launches);
     if (!error)
+        error = follow_memory(&analysis);
+    if (!error)
         draw_conclusions(&analysis);
     ledger_deinit(&analysis.ledger);
     return error;
