@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "report/gpu/gpu.h"
 #include "report/report.h"
+#include "report/sample_view.h"
 #include "report/tree_rows.h"
 
 #include <inttypes.h>
@@ -48,18 +49,51 @@ static void put_totals(const struct totals *totals, const char *after)
            totals->self_ns, totals->unfinished, after);
 }
 
-static void end_with_place(const struct csv *csv, uint32_t index)
+static void put_place(const struct csv *csv, const struct name *name, const char *after)
 {
-    const struct name *name = &csv->view->catalog->names[index];
     put_text_cell(csv, name->file, ",");
     printf("%u,", name->line);
-    put_text_cell(csv, name->module, "\r\n");
+    put_text_cell(csv, name->module, after);
+}
+
+// The last columns of a table that may hold either calls or samples.
+static void end_with_samples(const struct sample_weight *weight)
+{
+    printf("%" PRIu64 ",%" PRIu64 "\r\n", weight ? weight->self : 0, weight ? weight->total : 0);
+}
+
+static void put_sampled(const struct csv *csv, uint32_t name, const struct sample_weight *weight)
+{
+    fputs("sample,", stdout);
+    put_text_cell(csv, csv->view->catalog->names[name].text, ",");
+    struct totals totals = totals_of_weight(weight, 0);
+    put_totals(&totals, ",");
+}
+
+static void put_sampled_flat(const struct csv *csv)
+{
+    cleanup(sample_view_deinit) struct view sampled = sample_view_of(csv->view);
+    cleanup(name_list_deinit) struct name_list names =
+        view_names(&sampled, NAME_FUNCTION, SORT_SELF, NO_LIMIT);
+    for (size_t i = 0; i < names.count; i++) {
+        const struct sample_weight *weight = &sampled.profile->samples.names[names.items[i]].weight;
+        put_sampled(csv, names.items[i], weight);
+        fputs("0,", stdout);
+        put_place(csv, &sampled.catalog->names[names.items[i]], ",");
+        end_with_samples(weight);
+    }
 }
 
 static void put_flat(const struct csv *csv)
 {
-    fputs("kind,name,calls,total_ns,self_ns,unfinished,bytes,file,line,module\r\n", stdout);
+    fputs("kind,name,calls,total_ns,self_ns,unfinished,bytes,file,line,module,"
+          "self_samples,total_samples\r\n",
+          stdout);
     for (size_t i = 0; i < SECTION_COUNT; i++) {
+        if (sections[i].kind == NAME_FUNCTION && view_prefers_samples(csv->view)) {
+            put_sampled_flat(csv);
+            continue;
+        }
         cleanup(name_list_deinit) struct name_list names =
             view_names(csv->view, sections[i].kind, sections[i].sort, NO_LIMIT);
         for (size_t j = 0; j < names.count; j++) {
@@ -67,44 +101,125 @@ static void put_flat(const struct csv *csv)
             put_name(csv, names.items[j]);
             put_totals(totals, ",");
             printf("%" PRIu64 ",", totals->size_bytes);
-            end_with_place(csv, names.items[j]);
+            put_place(csv, &csv->view->catalog->names[names.items[j]], ",");
+            end_with_samples(NULL);
         }
     }
+}
+
+// Numbers the nodes from `first`, and returns the next number.
+static size_t put_tree(const struct csv *csv, const struct view *view, uint32_t root, size_t first)
+{
+    cleanup(tree_rows_deinit) struct tree_rows tree = tree_rows_of(view, root, NO_LIMIT, false);
+    for (size_t i = 0; i < tree.rows.count; i++) {
+        const struct tree_row *row = &tree.rows.items[i];
+        uint32_t name = view->figures.paths[row->path].name;
+        if (row->parent == TIMELINE_NONE)
+            printf("%zu,,0,", first + i);
+        else
+            printf("%zu,%zu,%u,", first + i, first + row->parent, row->depth);
+        const struct sample_weight *weight =
+            view->figures.are_sampled ? &sample_node_of(view, row->path)->weight : NULL;
+        if (weight) {
+            put_sampled(csv, name, weight);
+        } else {
+            struct totals totals = tree_row_totals(view, row);
+            put_name(csv, name);
+            put_totals(&totals, ",");
+        }
+        put_place(csv, &view->catalog->names[name], ",");
+        end_with_samples(weight);
+    }
+    return first + tree.rows.count;
 }
 
 static void put_trees(const struct csv *csv)
 {
-    fputs("node,parent,depth,kind,name,calls,total_ns,self_ns,unfinished,file,line,module\r\n",
+    fputs("node,parent,depth,kind,name,calls,total_ns,self_ns,unfinished,file,line,module,"
+          "self_samples,total_samples\r\n",
           stdout);
-    size_t first = 0;
-    for (uint32_t root = 0; root < PATH_ROOT_COUNT; root++) {
-        cleanup(tree_rows_deinit) struct tree_rows tree =
-            tree_rows_of(csv->view, root, NO_LIMIT, false);
-        for (size_t i = 0; i < tree.rows.count; i++) {
-            const struct tree_row *row = &tree.rows.items[i];
-            uint32_t name = csv->view->profile->paths.paths.items[row->path].name;
-            struct totals totals = tree_row_totals(csv->view, row);
-            if (row->parent == TIMELINE_NONE)
-                printf("%zu,,0,", first + i);
-            else
-                printf("%zu,%zu,%u,", first + i, first + row->parent, row->depth);
-            put_name(csv, name);
-            put_totals(&totals, ",");
-            end_with_place(csv, name);
-        }
-        first += tree.rows.count;
-    }
+    cleanup(sample_view_deinit) struct view sampled = sample_view_of(csv->view);
+    size_t next =
+        put_tree(csv, view_prefers_samples(csv->view) ? &sampled : csv->view, PATH_CALLS, 0);
+    put_tree(csv, csv->view, PATH_RANGES, next);
+}
+
+static void put_arc(const struct csv *csv, const struct arc *arc,
+                    const struct sample_weight *weight)
+{
+    put_text_cell(csv, csv->view->catalog->names[arc->caller].text, ",");
+    put_text_cell(csv, csv->view->catalog->names[arc->callee].text, ",");
+    struct totals totals = weight ? totals_of_weight(weight, 0) : arc->totals;
+    put_totals(&totals, ",");
+    end_with_samples(weight);
 }
 
 static void put_arcs(const struct csv *csv)
 {
-    fputs("caller,callee,calls,total_ns,self_ns,unfinished\r\n", stdout);
+    fputs("caller,callee,calls,total_ns,self_ns,unfinished,self_samples,total_samples\r\n", stdout);
+    if (view_prefers_samples(csv->view)) {
+        cleanup(sample_view_deinit) struct view sampled = sample_view_of(csv->view);
+        cleanup(name_list_deinit) struct name_list arcs = view_sampled_arcs(&sampled);
+        for (size_t i = 0; i < arcs.count; i++)
+            put_arc(csv, &sampled.figures.arcs[arcs.items[i]],
+                    &sampled.profile->samples.arcs.items[arcs.items[i]].weight);
+        return;
+    }
     size_t count;
     autofree struct arc *arcs = view_arcs(csv->view, &count);
-    for (size_t i = 0; i < count; i++) {
-        put_text_cell(csv, csv->view->catalog->names[arcs[i].caller].text, ",");
-        put_text_cell(csv, csv->view->catalog->names[arcs[i].callee].text, ",");
-        put_totals(&arcs[i].totals, "\r\n");
+    for (size_t i = 0; i < count; i++)
+        put_arc(csv, &arcs[i], NULL);
+}
+
+static void put_lines(const struct csv *csv)
+{
+    fputs("name,file,line,module,total_ns,self_ns,self_samples,total_samples\r\n", stdout);
+    cleanup(name_list_deinit) struct name_list lines = view_lines(csv->view, NO_LIMIT);
+    for (size_t i = 0; i < lines.count; i++) {
+        const struct sampled_line *line = &csv->view->profile->samples.lines.items[lines.items[i]];
+        struct name name = name_at_frame(csv->view, &line->frame);
+        put_text_cell(csv, name.text, ",");
+        put_place(csv, &name, ",");
+        printf("%" PRIu64 ",%" PRIu64 ",", line->weight.total_ns, line->weight.self_ns);
+        end_with_samples(&line->weight);
+    }
+}
+
+static void put_waits(const struct csv *csv)
+{
+    const struct timeline_catalog *catalog = csv->view->catalog;
+    const struct sample_profile *samples = &csv->view->profile->samples;
+    fputs("name,caller,pid,tid,count,total_ns,longest_ns,unfinished,file,line,module\r\n", stdout);
+    cleanup(name_list_deinit) struct name_list waits =
+        view_waits(csv->view, samples->waits.items, samples->waits.count, NO_LIMIT);
+    for (size_t i = 0; i < waits.count; i++) {
+        const struct wait_site *site = &samples->waits.items[waits.items[i]];
+        const struct timeline_thread *thread = &catalog->threads[site->longest.thread];
+        struct name caller = name_at_frame(csv->view, &site->caller);
+        put_text_cell(csv, catalog->names[site->call].text, ",");
+        put_text_cell(csv, caller.text, ",");
+        printf("%u,%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",",
+               catalog->processes[thread->process].pid, thread->tid, site->count, site->total_ns,
+               site->longest_ns, site->unfinished);
+        put_place(csv, &caller, "\r\n");
+    }
+}
+
+static void put_sampled_stacks(const struct csv *csv)
+{
+    const struct view *view = csv->view;
+    cleanup(name_list_deinit) struct name_list threads = view_sampled_stacks(view);
+    for (size_t i = 0; i < threads.count; i++) {
+        const struct timeline_thread *thread = &view->catalog->threads[threads.items[i]];
+        const struct kept_sample *kept = &view->profile->samples.threads[threads.items[i]].last;
+        for (size_t j = 0; j < kept->frames.count; j++) {
+            printf("%s,%u,%u,,0,%zu,", kept_sample_kind_key(kept),
+                   view->catalog->processes[thread->process].pid, thread->tid, j);
+            put_name(csv, kept->frames.items[j].name);
+            printf("%" PRIu64 ",", kept_sample_age_ns(view, kept));
+            struct name name = name_at_frame(view, &kept->frames.items[j]);
+            put_place(csv, &name, "\r\n");
+        }
     }
 }
 
@@ -125,9 +240,10 @@ static void put_stacks(const struct csv *csv)
             printf("%u,%zu,", stack->number, i);
             put_name(csv, frame->name);
             printf("%" PRIu64 ",", frame->end_ns - frame->start_ns);
-            end_with_place(csv, frame->name);
+            put_place(csv, &catalog->names[frame->name], "\r\n");
         }
     }
+    put_sampled_stacks(csv);
 }
 
 void report_csv(const struct view *view)
@@ -142,6 +258,10 @@ void report_csv(const struct view *view)
         put_arcs(&csv);
     else if (view->options->stacks)
         put_stacks(&csv);
+    else if (view->options->lines)
+        put_lines(&csv);
+    else if (view->options->waits)
+        put_waits(&csv);
     else
         put_flat(&csv);
 }

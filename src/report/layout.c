@@ -129,7 +129,12 @@ size_t measure_place(const struct name *name)
 void print_name(const struct view *view, size_t used, uint32_t name_index, const char *note,
                 size_t place_column, size_t reserved)
 {
-    const struct name *name = &view->catalog->names[name_index];
+    print_named(view, used, &view->catalog->names[name_index], note, place_column, reserved);
+}
+
+void print_named(const struct view *view, size_t used, const struct name *name, const char *note,
+                 size_t place_column, size_t reserved)
+{
     const struct view_options *options = view->options;
     autofree char *place = place_of(name, options->full_names);
     size_t place_width = *place ? text_width(place) + 2 : 0;

@@ -31,6 +31,10 @@ __attribute__((format(printf, 2, 3))) void append_phrase(char **list, const char
 void print_name(const struct view *view, size_t used, uint32_t name, const char *note,
                 size_t place_column, size_t reserved);
 
+// The same for a name that is not the catalog's.
+void print_named(const struct view *view, size_t used, const struct name *name, const char *note,
+                 size_t place_column, size_t reserved);
+
 // The columns that print_name() needs for a file and line.
 size_t measure_place(const struct name *name);
 

@@ -119,6 +119,8 @@ static void add_wait(struct sample_profile *samples, const struct timeline_sampl
     site->total_ns += length_ns;
     samples->wait_count += wait->count;
     samples->wait_ns += length_ns;
+    for (size_t i = 0; i < wait->depth; i++)
+        samples->names[wait->frames[i].name].was_waiting = true;
     // Of a record that stands for several waits, only the mean is known.
     uint64_t each_ns = length_ns / MAX(wait->count, 1);
     if (each_ns > site->longest_ns || !site->longest.frames.count) {

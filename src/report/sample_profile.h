@@ -8,7 +8,7 @@
 struct sampled_name {
     struct sample_weight weight;
     uint64_t last_sample; // that added to its total
-    bool was_inlined, was_called;
+    bool was_inlined, was_called, was_waiting;
 };
 
 struct sampled_arc {

@@ -1,6 +1,6 @@
 #include "report/sample_view.h"
 
-static struct totals totals_of(const struct sample_weight *weight, uint64_t samples)
+struct totals totals_of_weight(const struct sample_weight *weight, uint64_t samples)
 {
     return (struct totals){ .calls = samples,
                             .total_ns = weight->total_ns,
@@ -30,13 +30,13 @@ struct view sample_view_of(const struct view *view)
     const struct sample_profile *samples = &view->profile->samples;
     struct totals *names = xcalloc(view->catalog->name_count, sizeof(*names));
     for (size_t i = 0; i < view->catalog->name_count; i++)
-        names[i] = totals_of(&samples->names[i].weight, samples->names[i].weight.self);
+        names[i] = totals_of_weight(&samples->names[i].weight, samples->names[i].weight.self);
     struct arc *arcs = xcalloc(samples->arcs.count, sizeof(*arcs));
     for (size_t i = 0; i < samples->arcs.count; i++) {
         const struct sampled_arc *arc = &samples->arcs.items[i];
         arcs[i] = (struct arc){ .caller = arc->caller,
                                 .callee = arc->callee,
-                                .totals = totals_of(&arc->weight, arc->weight.total) };
+                                .totals = totals_of_weight(&arc->weight, arc->weight.total) };
     }
     struct view sampled = *view;
     sampled.figures = (struct figures){ .are_sampled = true,
@@ -81,8 +81,8 @@ static int compare_lines(const void *left, const void *right, void *context)
     const struct view *view = context;
     const struct sampled_line *a = &view->profile->samples.lines.items[*(const uint32_t *)left];
     const struct sampled_line *b = &view->profile->samples.lines.items[*(const uint32_t *)right];
-    struct totals totals_a = totals_of(&a->weight, a->weight.self);
-    struct totals totals_b = totals_of(&b->weight, b->weight.self);
+    struct totals totals_a = totals_of_weight(&a->weight, a->weight.self);
+    struct totals totals_b = totals_of_weight(&b->weight, b->weight.self);
     int order = view_compare(view, SORT_SELF, a->frame.name, &totals_a, b->frame.name, &totals_b);
     if (!order)
         order = COMPARE(a->frame.file, b->frame.file);
@@ -175,6 +175,8 @@ const char *kept_sample_kind_key(const struct kept_sample *kept)
 
 struct name name_at_frame(const struct view *view, const struct sample_frame *frame)
 {
+    if (frame->name == TIMELINE_NONE)
+        return (struct name){ NAME_FUNCTION, "", "", "", "", 0 };
     struct name name = view->catalog->names[frame->name];
     name.file = view->catalog->names[frame->file].text;
     name.line = *name.file ? frame->line : 0;

@@ -9,6 +9,8 @@
 struct view sample_view_of(const struct view *view);
 void sample_view_deinit(struct view *view);
 
+struct totals totals_of_weight(const struct sample_weight *weight, uint64_t samples);
+
 // For a path of such a view.
 const struct sample_node *sample_node_of(const struct view *view, uint32_t path);
 
@@ -32,5 +34,6 @@ uint64_t kept_sample_age_ns(const struct view *view, const struct kept_sample *k
 // "wait" or "last_sample".
 const char *kept_sample_kind_key(const struct kept_sample *kept);
 
-// The frame's function, with the file and line that it was at in place of its own.
+// The frame's function, with the file and line that it was at in place of its own. It is
+// empty for the caller of a wait that has none.
 struct name name_at_frame(const struct view *view, const struct sample_frame *frame);

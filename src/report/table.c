@@ -12,10 +12,11 @@ static const struct {
     const char *heading;
     size_t width;
 } columns[COLUMN_COUNT] = {
-    [COLUMN_SELF] = { "Self", 7 },    [COLUMN_TOTAL] = { "Total", 7 },
-    [COLUMN_SELF_SHARE] = { "%", 6 }, [COLUMN_TOTAL_SHARE] = { "%", 6 },
-    [COLUMN_CALLS] = { "Calls", 5 },  [COLUMN_MEAN] = { "Mean", 7 },
-    [COLUMN_SIZE] = { "Bytes", 8 },   [COLUMN_RATE] = { "Per second", 10 },
+    [COLUMN_SELF] = { "Self", 7 },       [COLUMN_TOTAL] = { "Total", 7 },
+    [COLUMN_SELF_SHARE] = { "%", 6 },    [COLUMN_TOTAL_SHARE] = { "%", 6 },
+    [COLUMN_CALLS] = { "Calls", 5 },     [COLUMN_MEAN] = { "Mean", 7 },
+    [COLUMN_SIZE] = { "Bytes", 8 },      [COLUMN_RATE] = { "Per second", 10 },
+    [COLUMN_SAMPLES] = { "Samples", 7 },
 };
 
 static struct short_text format_cell(const struct table *table, enum column column,
@@ -48,7 +49,7 @@ static struct short_text format_cell(const struct table *table, enum column colu
 static size_t print_cell(const struct table *table, enum column column, const char *text)
 {
     size_t width = columns[column].width;
-    if (column == COLUMN_CALLS)
+    if (column == COLUMN_CALLS || column == COLUMN_SAMPLES)
         width = MAX(width, strlen(format_count(table->most_calls).text));
     else if (column == COLUMN_SELF || column == COLUMN_TOTAL)
         width = MAX(width, strlen(format_duration(table->longest_ns).text));
@@ -59,10 +60,15 @@ static size_t print_cell(const struct table *table, enum column column, const ch
 void table_measure(struct table *table, const struct totals *totals, uint32_t name,
                    size_t extra_width)
 {
+    table_measure_named(table, totals, &table->view->catalog->names[name], extra_width);
+}
+
+void table_measure_named(struct table *table, const struct totals *totals, const struct name *entry,
+                         size_t extra_width)
+{
     table->most_calls = MAX(table->most_calls, totals->calls);
     table->longest_ns = MAX(table->longest_ns, totals->total_ns);
     const struct view_options *options = table->view->options;
-    const struct name *entry = &table->view->catalog->names[name];
     size_t most = options->full_names ? MAX_ALIGNED_WIDTH : options->width;
     table->name_width = MAX(table->name_width, MIN(strnlen(entry->text, most) + extra_width, most));
     table->place_width = MAX(table->place_width, measure_place(entry));
@@ -76,12 +82,18 @@ void table_print_header(const struct table *table, const char *title, const char
     puts(name_heading);
 }
 
-void table_print_row(const struct table *table, const struct totals *totals, const char *lead,
-                     uint32_t name, const char *note)
+size_t table_print_figures(const struct table *table, const struct totals *totals)
 {
     size_t used = 0;
     for (const enum column *column = table->columns; *column; column++)
         used += print_cell(table, *column, format_cell(table, *column, totals).text);
+    return used;
+}
+
+void table_print_row(const struct table *table, const struct totals *totals, const char *lead,
+                     uint32_t name, const char *note)
+{
+    size_t used = table_print_figures(table, totals);
     fputs(lead, stdout);
     if (name == TIMELINE_NONE)
         puts(note);

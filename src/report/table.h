@@ -10,6 +10,7 @@ enum column {
     COLUMN_SELF_SHARE,
     COLUMN_TOTAL_SHARE,
     COLUMN_CALLS,
+    COLUMN_SAMPLES, // from `calls`
     COLUMN_MEAN,
     COLUMN_SIZE,
     COLUMN_RATE,
@@ -28,8 +29,13 @@ struct table {
 // Call this for each row before printing any, with the width of its lead and its note.
 void table_measure(struct table *table, const struct totals *totals, uint32_t name,
                    size_t extra_width);
+void table_measure_named(struct table *table, const struct totals *totals, const struct name *entry,
+                         size_t extra_width);
 
 void table_print_header(const struct table *table, const char *title, const char *name_heading);
+
+// Starts a row, and returns the columns that it took.
+size_t table_print_figures(const struct table *table, const struct totals *totals);
 
 // `lead` and `note` stand before and after the name, which may be TIMELINE_NONE.
 void table_print_row(const struct table *table, const struct totals *totals, const char *lead,

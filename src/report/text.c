@@ -2,6 +2,7 @@
 #include "report/layout.h"
 #include "report/report.h"
 #include "report/short_names.h"
+#include "report/text_samples.h"
 
 #include <stdio.h>
 
@@ -27,10 +28,8 @@ static char *find_cause(const struct profile *profile, bool has_names)
                          format_duration(source->skipped_ns).text);
     if (!profile->is_complete)
         return xstrdup("none was kept in the part that can be read.");
-    if (count_lost(catalog))
+    if (count_lost(catalog) > catalog->lost[LOSS_SAMPLES])
         return xstrdup("any that were made are among its lost events.");
-    if (catalog->notice_count)
-        return xstrdup("the recorder's notices may say why.");
     if (has_names)
         return xstrdup("none was made while recording was on.");
 
@@ -48,48 +47,118 @@ static char *find_cause(const struct profile *profile, bool has_names)
                      program);
 }
 
-char *explain_emptiness(const struct profile *profile)
+static bool has_traced_events(const struct profile *profile)
 {
     for (size_t i = 0; i < NAME_KIND_COUNT; i++)
         if (!totals_are_empty(&profile->kinds[i]))
-            return NULL;
-    const struct timeline_catalog *catalog = profile->catalog;
-    const struct timeline_selection *selection = &profile->selection;
-    if (catalog->thread_count && (selection->from_ns || selection->to_ns || selection->threads))
-        return xstrdup(
-            "There are no function calls or other events in the chosen time and threads.");
+            return true;
+    return false;
+}
 
+static bool is_narrowed(const struct profile *profile)
+{
+    const struct timeline_selection *selection = &profile->selection;
+    return profile->catalog->thread_count &&
+           (selection->from_ns || selection->to_ns || selection->threads);
+}
+
+static bool is_in_samples(const struct profile *profile, size_t name)
+{
+    const struct sampled_name *sampled = &profile->samples.names[name];
+    return sampled->was_called || sampled->was_inlined || sampled->was_waiting;
+}
+
+static char *explain_no_calls(const struct profile *profile)
+{
     // Every catalog has a stand-in for unknown functions, which is in no module.
+    const struct timeline_catalog *catalog = profile->catalog;
     bool has_names = false;
     for (size_t i = 0; i < catalog->name_count; i++)
-        has_names |= catalog->names[i].kind == NAME_FUNCTION && *catalog->names[i].module;
+        has_names |= catalog->names[i].kind == NAME_FUNCTION && *catalog->names[i].module &&
+                     !is_in_samples(profile, i);
     autofree char *cause = find_cause(profile, has_names);
-    const char *path = catalog->sources[0].path;
-    return xasprintf("%s has no function calls: %s List its processes with: ticktrail info %s",
-                     path, cause, path);
+    return xasprintf("%s has no function calls: %s", catalog->sources[0].path, cause);
+}
+
+static char *explain_no_samples(const struct profile *profile)
+{
+    const struct thread_time *time = &profile->samples.time;
+    if (!thread_time_total(time))
+        return xstrdup(is_narrowed(profile) ? "There are no samples in the chosen time and threads."
+                                            : "There are no samples: none was recorded.");
+    bool mostly_waited = time->blocked_ns > time->running_ns && !profile->samples.waits.count;
+    return xasprintf("There are no samples: the threads ran for %s and were blocked for %s.%s",
+                     format_duration(time->running_ns).text, format_duration(time->blocked_ns).text,
+                     mostly_waited ? " To see where they wait, use record --waits." : "");
+}
+
+char *explain_emptiness(const struct profile *profile)
+{
+    if (has_traced_events(profile) || profile->samples.count || profile->samples.waits.count)
+        return NULL;
+    if (is_narrowed(profile))
+        return xstrdup(
+            "There are no function calls or other events in the chosen time and threads.");
+    autofree char *calls = explain_no_calls(profile);
+    autofree char *samples =
+        thread_time_total(&profile->samples.time) ? explain_no_samples(profile) : xstrdup("");
+    return xasprintf("%s %s%s%sList its processes with: ticktrail info %s", calls, samples,
+                     *samples ? " " : "",
+                     profile->catalog->notice_count ? "The recorder's notices may say more. " : "",
+                     profile->catalog->sources[0].path);
 }
 
 static bool has_match(const struct view *view)
 {
     for (size_t i = 0; i < view->catalog->name_count; i++)
-        if (view->matches[i] && !totals_are_empty(&view->profile->names[i]))
+        if (view->matches[i] &&
+            (!totals_are_empty(&view->profile->names[i]) || is_in_samples(view->profile, i)))
             return true;
     return false;
+}
+
+static void print_remark(const struct view *view, const char *text)
+{
+    putchar('\n');
+    print_paragraph(view->options->width, "%s", text);
+}
+
+// Says so where a view that was asked for has nothing to show.
+static void print_missing(const struct view *view)
+{
+    const struct view_options *options = view->options;
+    const struct profile *profile = view->profile;
+    autofree char *emptiness = explain_emptiness(profile);
+    if (emptiness) {
+        print_remark(view, emptiness);
+    } else if ((options->samples || options->lines) && !profile->samples.count) {
+        autofree char *explanation = explain_no_samples(profile);
+        print_remark(view, explanation);
+    }
+    if (options->graph && totals_are_empty(&profile->kinds[NAME_FUNCTION]) &&
+        !profile->samples.count)
+        print_remark(view, "--graph is for function calls and samples, and there are none here.");
+    if (options->waits && !profile->samples.waits.count)
+        print_remark(view, "There are no waits here. Only record --waits keeps them.");
+}
+
+// A sampled profile needs no excuse, so this comes after it.
+static void offer_tracing(const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    if (!profile->samples.count || view->options->samples || has_traced_events(profile) ||
+        is_narrowed(profile))
+        return;
+    autofree char *calls = explain_no_calls(profile);
+    autofree char *remark = xasprintf("These times are estimated from samples. %s", calls);
+    print_remark(view, remark);
 }
 
 void report_text(const struct view *view)
 {
     const struct view_options *options = view->options;
     print_summary(view);
-    autofree char *explanation = explain_emptiness(view->profile);
-    if (explanation) {
-        putchar('\n');
-        print_paragraph(options->width, "%s", explanation);
-    }
-    if (options->graph && totals_are_empty(&view->profile->kinds[NAME_FUNCTION])) {
-        putchar('\n');
-        print_paragraph(options->width, "--graph is for function calls, and there are none here.");
-    }
+    print_missing(view);
     if (options->patterns.count && !has_match(view)) {
         putchar('\n');
         print_paragraph(options->width, "Nothing matches --name. A pattern must cover the whole "
@@ -104,4 +173,10 @@ void report_text(const struct view *view)
         print_graph(view);
     if (options->stacks)
         print_stacks(view);
+    if (options->lines)
+        print_lines(view);
+    if (options->waits)
+        print_waits(view, true);
+    if (options->flat)
+        offer_tracing(view);
 }

@@ -1,4 +1,5 @@
 #include "report/table.h"
+#include "report/text_samples.h"
 
 enum {
     USUAL_ROWS = 20
@@ -44,6 +45,17 @@ static void print_section(const struct view *view, const struct section *section
 
 void print_flat(const struct view *view)
 {
+    const struct totals *kinds = view->profile->kinds;
+    bool samples_lead =
+        view->options->samples || (totals_are_empty(&kinds[NAME_FUNCTION]) &&
+                                   !kinds[NAME_API_CALL].calls && !kinds[NAME_KERNEL].calls);
+    if (samples_lead)
+        print_sampled_flat(view, false);
     for (size_t i = 0; i < SECTION_COUNT; i++)
-        print_section(view, &sections[i]);
+        if (sections[i].kind != NAME_FUNCTION || !view->options->samples)
+            print_section(view, &sections[i]);
+    if (!samples_lead)
+        print_sampled_flat(view, true);
+    if (!view->options->waits)
+        print_waits(view, false);
 }

@@ -1,5 +1,6 @@
 // Each function between its callers and its callees, as gprof shows them, but with measured times.
 #include "report/table.h"
+#include "report/text_samples.h"
 
 #include <stdio.h>
 
@@ -39,9 +40,10 @@ static int compare_arcs(const void *left, const void *right, void *context)
 static struct side side_of(const struct view *view, bool of_callers)
 {
     size_t name_count = view->catalog->name_count, count = 0;
-    struct side side = { view, of_callers, xcalloc(view->profile->arcs.count, sizeof(struct arc)),
+    struct side side = { view, of_callers, xcalloc(view->figures.arc_count, sizeof(struct arc)),
                          xcalloc(name_count + 1, sizeof(size_t)) };
-    vector_for_each (arc, &view->profile->arcs) {
+    for (size_t i = 0; i < view->figures.arc_count; i++) {
+        const struct arc *arc = &view->figures.arcs[i];
         if (near_end(&side, arc) != TIMELINE_NONE) {
             side.arcs[count++] = *arc;
             side.starts[near_end(&side, arc) + 1]++;
@@ -71,33 +73,59 @@ static void print_side(const struct table *table, const struct side *side, uint3
     print_hidden(count > limit ? count - limit : 0);
 }
 
-void print_graph(const struct view *view)
+static struct counted_text note_of(const struct view *view, uint32_t function)
 {
-    static const enum column columns[] = { COLUMN_TOTAL, COLUMN_SELF, COLUMN_CALLS, COLUMN_END };
+    struct counted_text note = format_unfinished(&view->figures.names[function]);
+    if (view->figures.are_sampled)
+        snprintf(note.text, sizeof(note.text), "%s", inlining_note(view, function));
+    return note;
+}
+
+static void print_functions(const struct view *view, const char *title, const enum column *columns)
+{
     cleanup(name_list_deinit) struct name_list functions =
         view_names(view, NAME_FUNCTION, SORT_TOTAL, USUAL_FUNCTIONS);
     if (!functions.count)
         return;
     cleanup(side_deinit) struct side callers = side_of(view, true);
     cleanup(side_deinit) struct side callees = side_of(view, false);
-    struct table table = { .view = view, .columns = columns };
-    vector_for_each (arc, &view->profile->arcs)
-        table_measure(&table, &view->profile->names[arc->callee], arc->callee, strlen("  calls "));
+    struct table table = { .view = view,
+                           .columns = columns,
+                           .whole_ns = view->profile->samples.running_ns };
+    for (size_t i = 0; i < view->figures.arc_count; i++) {
+        uint32_t callee = view->figures.arcs[i].callee;
+        table_measure(&table, &view->figures.names[callee], callee, strlen("  calls "));
+    }
     for (size_t i = 0; i < functions.count; i++) {
-        const struct totals *totals = &view->profile->names[functions.items[i]];
-        table_measure(&table, totals, functions.items[i], strlen(format_unfinished(totals).text));
+        const struct totals *totals = &view->figures.names[functions.items[i]];
+        table_measure(&table, totals, functions.items[i],
+                      strlen(note_of(view, functions.items[i]).text));
     }
 
-    table_print_header(&table, "Callers and callees", "Name");
+    table_print_header(&table, title, "Name");
     for (size_t i = 0; i < functions.count; i++) {
-        const struct totals *totals = &view->profile->names[functions.items[i]];
+        const struct totals *totals = &view->figures.names[functions.items[i]];
         if (i)
             putchar('\n');
         print_side(&table, &callers, functions.items[i]);
-        table_print_row(&table, totals, "", functions.items[i], format_unfinished(totals).text);
+        table_print_row(&table, totals, "", functions.items[i],
+                        note_of(view, functions.items[i]).text);
         print_side(&table, &callees, functions.items[i]);
     }
     if (functions.hidden)
         putchar('\n');
     print_hidden(functions.hidden);
+}
+
+void print_graph(const struct view *view)
+{
+    static const enum column traced[] = { COLUMN_TOTAL, COLUMN_SELF, COLUMN_CALLS, COLUMN_END };
+    static const enum column shares[] = { COLUMN_TOTAL, COLUMN_TOTAL_SHARE, COLUMN_SELF,
+                                          COLUMN_END };
+    if (view_prefers_samples(view)) {
+        cleanup(sample_view_deinit) struct view sampled = sample_view_of(view);
+        print_functions(&sampled, "Sampled callers and callees", shares);
+    } else {
+        print_functions(view, "Callers and callees", traced);
+    }
 }

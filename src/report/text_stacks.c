@@ -1,6 +1,7 @@
 // What each thread and stream was in at the end. Stacks with the same names are shown once.
 #include "report/layout.h"
 #include "report/short_names.h"
+#include "report/text_samples.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -24,13 +25,24 @@ struct run {
     size_t start, period, repeats;
 };
 
-static struct run run_at(const struct open_stack *stack, size_t start)
+// A frame of either kind of stack.
+struct shown_frame {
+    struct sample_frame place; // a traced frame has only the name
+    uint64_t open_ns;
+};
+
+struct shown_stack {
+    bool is_sampled;
+    VECTOR(struct shown_frame) frames;
+};
+
+static struct run run_at(const struct shown_stack *stack, size_t start)
 {
-    const struct open_frame *frames = stack->frames.items + start;
+    const struct shown_frame *frames = stack->frames.items + start;
     size_t left = stack->frames.count - start;
     for (size_t period = 1; period <= MAX_CYCLE && period * MIN_REPEATS <= left; period++) {
         size_t end = period;
-        while (end < left && frames[end].name == frames[end - period].name)
+        while (end < left && frames[end].place.name == frames[end - period].place.name)
             end++;
         if (end / period >= MIN_REPEATS)
             return (struct run){ start, period, end / period };
@@ -38,22 +50,26 @@ static struct run run_at(const struct open_stack *stack, size_t start)
     return (struct run){ start, 1, 1 };
 }
 
-static void print_run(const struct view *view, const struct open_stack *stack, struct run run)
+static void print_run(const struct view *view, const struct shown_stack *stack, struct run run)
 {
     struct counted_text note = { "" };
     if (run.period == 1 && run.repeats > 1)
         snprintf(note.text, sizeof(note.text), " [%s times]", format_count(run.repeats).text);
     for (size_t i = 0; i < run.period; i++) {
-        const struct open_frame *frame = &stack->frames.items[run.start + i];
-        int used = printf("%9s  ", format_duration(frame->end_ns - frame->start_ns).text);
-        print_name(view, (size_t)MAX(used, 0), frame->name, note.text, PLACE_COLUMN, 0);
+        const struct shown_frame *frame = &stack->frames.items[run.start + i];
+        struct name name = stack->is_sampled ? name_at_frame(view, &frame->place)
+                                             : view->catalog->names[frame->place.name];
+        autofree char *notes =
+            xasprintf("%s%s", frame->place.is_inlined ? " [inlined]" : "", note.text);
+        int used = printf("%9s  ", stack->is_sampled ? "" : format_duration(frame->open_ns).text);
+        print_named(view, (size_t)MAX(used, 0), &name, notes, PLACE_COLUMN, 0);
     }
     if (run.period > 1)
         printf("%9s  [those %zu, %s times]\n", "", run.period, format_count(run.repeats).text);
 }
 
 // Both ends of a long stack tell something, so its middle is what goes.
-static void print_frames(const struct view *view, const struct open_stack *stack)
+static void print_frames(const struct view *view, const struct shown_stack *stack)
 {
     VECTOR(struct run) runs = { 0 };
     for (size_t i = 0; i < stack->frames.count;) {
@@ -71,6 +87,27 @@ static void print_frames(const struct view *view, const struct open_stack *stack
         print_run(view, stack, runs.items[i]);
     }
     vector_deinit(&runs);
+}
+
+static void print_open_frames(const struct view *view, const struct open_stack *stack)
+{
+    struct shown_stack shown = { .is_sampled = false };
+    vector_for_each (frame, &stack->frames)
+        *vector_push(&shown.frames) =
+            (struct shown_frame){ { .name = frame->name }, frame->end_ns - frame->start_ns };
+    print_frames(view, &shown);
+    vector_deinit(&shown.frames);
+}
+
+void print_kept_frames(const struct view *view, const struct kept_sample *kept)
+{
+    struct shown_stack shown = { .is_sampled = true };
+    vector_for_each (frame, &kept->frames)
+        *vector_push(&shown.frames) = (struct shown_frame){ .place = *frame };
+    print_frames(view, &shown);
+    if (kept->flags & SAMPLE_CUT)
+        printf("%9s  [its outer frames are missing]\n", "");
+    vector_deinit(&shown.frames);
 }
 
 static char *describe_owner(const struct timeline_catalog *catalog, const struct open_stack *stack)
@@ -107,7 +144,7 @@ static void print_group(const struct view *view, const struct group *group)
         append_phrase(&title, "and %s more like it", format_count(group->count - 1).text);
     putchar('\n');
     print_paragraph(view->options->width, "%s", title);
-    print_frames(view, stack);
+    print_open_frames(view, stack);
 }
 
 static uint64_t key_of(const struct open_stack *stack)
@@ -118,7 +155,61 @@ static uint64_t key_of(const struct open_stack *stack)
     return key;
 }
 
-void print_stacks(const struct view *view)
+// Waits for different objects stay apart: which thread wants which lock is the point of a deadlock.
+static uint64_t key_of_kept(const struct kept_sample *kept)
+{
+    uint64_t key = map_key_of(&kept->object, sizeof(kept->object), kept->kind);
+    vector_for_each (frame, &kept->frames) {
+        uint32_t parts[] = { frame->name, frame->line };
+        key = map_key_of(parts, sizeof(parts), key);
+    }
+    return key;
+}
+
+static void print_kept(const struct view *view, const struct kept_sample *kept, size_t others)
+{
+    const struct timeline_thread *thread = &view->catalog->threads[kept->thread];
+    autofree char *name = shorten_text(thread->name, NAME_WIDTH);
+    autofree char *title = xasprintf("Thread %u (%s)", thread->tid, name);
+    if (view->catalog->process_count > 1)
+        append_phrase(&title, "pid %u", view->catalog->processes[thread->process].pid);
+    struct short_text age = format_duration(kept_sample_age_ns(view, kept));
+    if (kept->kind == SAMPLE_WAITING)
+        append_phrase(&title, "waiting for %s%s", age.text, format_wait_object(kept).text);
+    else
+        append_phrase(&title, "last sampled %s before the end", age.text);
+    if (others)
+        append_phrase(&title, "and %s more like it", format_count(others).text);
+    putchar('\n');
+    print_paragraph(view->options->width, "%s", title);
+    print_kept_frames(view, kept);
+}
+
+static void print_sampled_stacks(const struct view *view, const struct name_list *list)
+{
+    const struct sampled_thread *threads = view->profile->samples.threads;
+    bool apart = view->options->limit == NO_LIMIT;
+    cleanup(map_deinit) struct map unshown = { 0 };
+    for (size_t i = 0; i < list->count; i++)
+        map_insert(&unshown, key_of_kept(&threads[list->items[i]].last))->value++;
+    size_t room = view_limit(view, USUAL_STACKS), hidden = list->count;
+    for (size_t i = 0; i < list->count && room; i++) {
+        const struct kept_sample *kept = &threads[list->items[i]].last;
+        struct map_entry *alike = map_insert(&unshown, key_of_kept(kept));
+        size_t count = apart ? 1 : alike->value;
+        if (!count)
+            continue;
+        print_kept(view, kept, count - 1);
+        alike->value -= count;
+        hidden -= count;
+        room--;
+    }
+    if (hidden)
+        putchar('\n');
+    print_hidden(hidden);
+}
+
+static void print_open_stacks(const struct view *view, const char *when)
 {
     VECTOR(struct group) groups = { 0 };
     cleanup(map_deinit) struct map numbers = { 0 };
@@ -136,7 +227,6 @@ void print_stacks(const struct view *view)
         }
     }
 
-    const char *when = view->profile->selection.to_ns ? "end of the window" : "end";
     if (groups.count)
         printf("\nOpen at the %s, innermost first, and for how long\n", when);
     else
@@ -154,4 +244,14 @@ void print_stacks(const struct view *view)
         putchar('\n');
     print_hidden(hidden);
     vector_deinit(&groups);
+}
+
+void print_stacks(const struct view *view)
+{
+    const char *when = view->profile->selection.to_ns ? "end of the window" : "end";
+    print_open_stacks(view, when);
+    cleanup(name_list_deinit) struct name_list threads = view_sampled_stacks(view);
+    if (threads.count)
+        printf("\nWaits and last samples at the %s, innermost first\n", when);
+    print_sampled_stacks(view, &threads);
 }

@@ -3,6 +3,7 @@
 #include "report/gpu/gpu.h"
 #include "report/layout.h"
 #include "report/short_names.h"
+#include "report/text_samples.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -97,7 +98,8 @@ static void print_captured(size_t width, const struct profile *profile)
             append_phrase(&unfinished, "%s",
                           format_counted(totals->unfinished, kinds[i].noun).text);
     }
-    print_field(width, "Captured", "%s", captured ? captured : "nothing");
+    if (captured || (!profile->samples.count && !profile->samples.waits.count))
+        print_field(width, "Captured", "%s", captured ? captured : "nothing");
     if (unfinished && has_gaps(profile->catalog))
         print_field(width, "Unfinished",
                     "%s: calls that were open at a gap in the events count as "
@@ -190,6 +192,7 @@ void print_summary(const struct view *view)
     print_scope(width, view->profile);
     print_captured(width, view->profile);
     print_losses(width, view->catalog);
+    print_sampling(view);
     print_devices(width, view->profile);
     gpu_print_top_finding(view);
     print_repairs(width, view->profile);

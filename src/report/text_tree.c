@@ -1,4 +1,5 @@
 #include "report/table.h"
+#include "report/text_samples.h"
 #include "report/tree_rows.h"
 
 #include <stdio.h>
@@ -21,7 +22,7 @@ struct row_text {
 static struct row_text text_of(const struct view *view, const struct tree_row *row)
 {
     struct row_text text = { .totals = tree_row_totals(view, row),
-                             .name = view->profile->paths.paths.items[row->path].name };
+                             .name = view->figures.paths[row->path].name };
     size_t levels = (MAX(view->options->width, UNINDENTED_WIDTH) - UNINDENTED_WIDTH) / 2;
     levels = MIN(MAX(levels, MIN_LEVELS), MAX_LEVELS);
     size_t indent = row->depth % levels;
@@ -30,24 +31,29 @@ static struct row_text text_of(const struct view *view, const struct tree_row *r
     else
         snprintf(text.lead, sizeof(text.lead), "+%-3zu %*s", row->depth - indent, 2 * (int)indent,
                  "");
+    struct counted_text mark = format_unfinished(&text.totals);
+    if (view->figures.are_sampled && sample_node_of(view, row->path)->frame.is_inlined)
+        mark = (struct counted_text){ " [inlined]" };
     if (row->levels > 1)
         snprintf(text.note, sizeof(text.note), " [%s deep]%s", format_count(row->levels).text,
-                 format_unfinished(&text.totals).text);
+                 mark.text);
     else
-        snprintf(text.note, sizeof(text.note), "%s", format_unfinished(&text.totals).text);
+        snprintf(text.note, sizeof(text.note), "%s", mark.text);
     return text;
 }
 
 static void print_tree(const struct view *view, uint32_t root, const char *title)
 {
-    static const enum column columns[] = { COLUMN_TOTAL, COLUMN_TOTAL_SHARE, COLUMN_SELF,
-                                           COLUMN_CALLS, COLUMN_END };
+    const enum column columns[] = { COLUMN_TOTAL, COLUMN_TOTAL_SHARE, COLUMN_SELF,
+                                    view->figures.are_sampled ? COLUMN_SAMPLES : COLUMN_CALLS,
+                                    COLUMN_END };
     cleanup(tree_rows_deinit) struct tree_rows tree = tree_rows_of(view, root, USUAL_ROWS, true);
     if (!tree.rows.count)
         return;
     struct table table = { .view = view, .columns = columns };
-    vector_for_each (path, &view->profile->paths.paths)
-        table.whole_ns += path->parent == root ? path->total_ns : 0;
+    const struct call_path *paths = view->figures.paths;
+    for (size_t i = 0; i < view->figures.node_count; i++)
+        table.whole_ns += paths[i].parent == root ? paths[i].total_ns : 0;
     vector_for_each (row, &tree.rows) {
         struct row_text text = text_of(view, row);
         table_measure(&table, &text.totals, text.name, strlen(text.lead) + strlen(text.note));
@@ -62,9 +68,15 @@ static void print_tree(const struct view *view, uint32_t root, const char *title
 
 void print_trees(const struct view *view)
 {
-    print_tree(view, PATH_CALLS, "Call tree");
+    bool is_sampled = view_prefers_samples(view);
+    if (is_sampled) {
+        cleanup(sample_view_deinit) struct view sampled = sample_view_of(view);
+        print_tree(&sampled, PATH_CALLS, "Sampled call tree");
+    } else {
+        print_tree(view, PATH_CALLS, "Call tree");
+    }
     print_tree(view, PATH_RANGES, "Range tree");
-    if (view->profile->paths.is_cut) {
+    if (is_sampled ? view->profile->samples.tree.is_cut : view->profile->paths.is_cut) {
         putchar('\n');
         print_paragraph(view->options->width,
                         "The tree is full at %s nodes, and paths first seen after that are left "

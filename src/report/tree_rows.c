@@ -112,7 +112,7 @@ struct totals tree_row_totals(const struct view *view, const struct tree_row *ro
     const struct call_path *paths = view->figures.paths;
     struct totals totals = totals_of(&paths[row->path]);
     for (uint32_t i = row->last_path; i != row->path; i = paths[i].parent) {
-        totals.calls += paths[i].calls;
+        totals.calls += view->figures.are_sampled ? 0 : paths[i].calls;
         totals.unfinished += paths[i].unfinished;
         totals.self_ns += paths[i].self_ns;
     }

@@ -84,6 +84,9 @@ int view_compare(const struct view *view, enum sort_key usual_key, uint32_t name
 {
     enum sort_key key = view->options->sort ? view->options->sort : usual_key;
     int order = COMPARE(sort_value(key, b), sort_value(key, a));
+    // Most sampled functions have no samples of their own.
+    if (!order && view->figures.are_sampled && key != SORT_NAME)
+        order = COMPARE(b->total_ns, a->total_ns);
     if (!order && name_a != TIMELINE_NONE && name_b != TIMELINE_NONE)
         order = strcmp(view->catalog->names[name_a].text, view->catalog->names[name_b].text);
     return order ? order : COMPARE(name_a, name_b);
