@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/installation.h"
 #include "cli/sampling_options.h"
+#include "record/sensors/counters.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -40,6 +41,10 @@ static const char help[] =
     "  --gpu auto|none       none leaves the vendors' tracing interfaces to the program\n"
     "  --api default|all     the GPU API calls to record (default: those that enqueue, allocate\n"
     "                        or wait)\n"
+    "  --sensor-interval TIME\n"
+    "                        how often to read memory, I/O and GPU load (default: 100ms)\n"
+    "  --no-sensors          do not read them\n"
+    "  --counters NAME,...   also count these perf events, such as cycles,cache-misses\n"
     "  --on-full wait|drop   what a thread does when it outruns the recorder (default: wait)\n"
     "  --linger TIME         how long to wait for children that outlive the command (default: 2s)\n"
     "  --sample-rate HZ      samples for each second of a thread's CPU time (default: 1000)\n"
@@ -59,6 +64,9 @@ enum {
     OPTION_SAVE_IF_SLOW,
     OPTION_GPU,
     OPTION_API,
+    OPTION_SENSOR_INTERVAL,
+    OPTION_NO_SENSORS,
+    OPTION_COUNTERS,
     OPTION_ON_FULL,
     OPTION_PYTHON,
     OPTION_LINGER,
@@ -77,6 +85,9 @@ static const struct option long_options[] = {
     { "save-if-slow", required_argument, NULL, OPTION_SAVE_IF_SLOW },
     { "gpu", required_argument, NULL, OPTION_GPU },
     { "api", required_argument, NULL, OPTION_API },
+    { "sensor-interval", required_argument, NULL, OPTION_SENSOR_INTERVAL },
+    { "no-sensors", no_argument, NULL, OPTION_NO_SENSORS },
+    { "counters", required_argument, NULL, OPTION_COUNTERS },
     { "on-full", required_argument, NULL, OPTION_ON_FULL },
     { "python", no_argument, NULL, OPTION_PYTHON },
     { "linger", required_argument, NULL, OPTION_LINGER },
@@ -161,6 +172,13 @@ static struct error *take_option(struct request *request, int option, char **arg
         return parse_choice("--gpu", "auto", "none", &options->leaves_gpus_alone);
     case OPTION_API:
         return parse_choice("--api", "default", "all", &options->wants_all_calls);
+    case OPTION_SENSOR_INTERVAL:
+        return parse_span("--sensor-interval", &options->sensor_interval_ns);
+    case OPTION_NO_SENSORS:
+        options->sensor_interval_ns = 0;
+        return NULL;
+    case OPTION_COUNTERS:
+        return counters_parse(optarg, &options->counters);
     case OPTION_ON_FULL:
         return parse_choice("--on-full", "wait", "drop", &options->drops_when_full);
     case OPTION_PYTHON:
@@ -190,6 +208,8 @@ static struct error *parse(struct request *request, int argc, char **argv)
     }
     if (optind == argc)
         return error_create("no command to record, as in: ticktrail record -- ./app");
+    if (options->counters && !options->sensor_interval_ns)
+        return error_create("--counters cannot be used with --no-sensors");
     if (request->slow_ranges.count && !options->keep_last_ns)
         return error_create("--save-if-slow needs --keep-last");
     vector_for_each (range, &request->slow_ranges)
@@ -224,6 +244,7 @@ int command_record(int argc, char **argv)
         .options.linger_ns = RECORD_DEFAULT_LINGER_S * 1000000000ULL,
         .options.sampler = SAMPLER_AUTO,
         .options.sample_rate_hz = RECORD_DEFAULT_SAMPLE_RATE_HZ,
+        .options.sensor_interval_ns = RECORD_DEFAULT_SENSOR_INTERVAL_NS,
     };
     struct error *error = parse(&request, argc, argv);
     if (error)

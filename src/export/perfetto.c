@@ -4,9 +4,10 @@
 #include "export/parts.h"
 #include "export/perfetto_detail.h"
 #include "export/perfetto_overview.h"
+#include "export/perfetto_sensors.h"
 
 // Writes an overview if there is a census.
-static struct error *write_file(struct timeline *timeline,
+static struct error *write_file(const struct export_request *request,
                                 const struct timeline_selection *selection,
                                 const struct census *census, struct output *output,
                                 struct export_result *result)
@@ -14,12 +15,16 @@ static struct error *write_file(struct timeline *timeline,
     autofree char *remark = census ? xasprintf("[Overview: slices under %s are merged] ",
                                                format_duration(result->grain_ns).text)
                                    : xstrdup("");
+    struct timeline *timeline = request->timeline;
     struct trace trace;
     struct error *error = trace_init(&trace, output, timeline_catalog(timeline), selection, remark);
     if (error)
         return error;
     error = census ? write_overview(&trace, timeline, selection, census)
                    : write_detail(&trace, timeline, selection);
+    uint64_t limit = request->detail == EXPORT_FITTED ? request->max_slices : UINT64_MAX;
+    if (!error && limit >= trace.events.slice_count)
+        write_sensors(&trace, timeline, selection, limit - trace.events.slice_count);
     result->slices += trace.events.slice_count;
     trace_deinit(&trace);
     return error;
@@ -40,7 +45,7 @@ static struct error *write_parts(const struct export_request *request, struct ou
             part.to_ns = cuts.items[i];
         error = output_start_part(output, i + 1, cuts.count + 1);
         if (!error)
-            error = write_file(request->timeline, &part, NULL, output, result);
+            error = write_file(request, &part, NULL, output, result);
     }
     vector_deinit(&cuts);
     return error;
@@ -67,7 +72,7 @@ struct error *perfetto_export(const struct export_request *request, struct outpu
         return error;
     selection.activity = "exporting";
     if (census.slice_count <= request->max_slices)
-        return write_file(timeline, &selection, NULL, output, ret);
+        return write_file(request, &selection, NULL, output, ret);
     if (census.fewest > request->max_slices)
         return error_create("there are too many tracks for an overview of %s slices: it needs %s. "
                             "Raise --max-slices, or use --thread, --from and --to, or --split",
@@ -75,5 +80,5 @@ struct error *perfetto_export(const struct export_request *request, struct outpu
                             format_count(census.fewest).text);
     ret->grain_ns = UINT64_C(1) << census.grain.log2_ns;
     ret->selected = census.slice_count;
-    return write_file(timeline, &selection, &census, output, ret);
+    return write_file(request, &selection, &census, output, ret);
 }

@@ -23,6 +23,7 @@ enum {
     TRACK_THREAD = 4,
     TRACK_PARENT_UUID = 5,
     TRACK_COUNTER = 8,
+    COUNTER_UNIT_NAME = 6,
 
     PROCESS_PID = 1,
     PROCESS_NAME = 6,

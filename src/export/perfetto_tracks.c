@@ -159,6 +159,20 @@ uint64_t track_of_counter(struct tracks *tracks, uint32_t thread, uint32_t name)
     return entry->value;
 }
 
+uint64_t track_for_sensor(struct tracks *tracks, uint32_t process, const char *name,
+                          const char *unit)
+{
+    byte_buffer *out = &tracks->packets->block;
+    struct descriptor descriptor = open_descriptor(
+        tracks, ++tracks->last_uuid, process == TIMELINE_NONE ? 0 : track_of_process(process));
+    proto_text(out, TRACK_NAME, name);
+    size_t counter = proto_open(out, TRACK_COUNTER);
+    proto_text(out, COUNTER_UNIT_NAME, unit);
+    proto_close(out, counter);
+    close_descriptor(tracks, descriptor);
+    return tracks->last_uuid;
+}
+
 // It goes in a process, because the UI folds global tracks away.
 uint64_t track_for_note(struct tracks *tracks, const char *name)
 {

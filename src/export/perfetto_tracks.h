@@ -41,6 +41,10 @@ uint64_t track_beside_thread(struct tracks *tracks, uint32_t thread, enum side_t
 uint64_t track_of_counter(struct tracks *tracks, uint32_t thread, uint32_t name);
 uint64_t track_for_note(struct tracks *tracks, const char *name);
 
+// A new track, of the machine if the process is TIMELINE_NONE.
+uint64_t track_for_sensor(struct tracks *tracks, uint32_t process, const char *name,
+                          const char *unit);
+
 // Each returns a lane that is free for this interval.
 uint64_t track_for_span(struct tracks *tracks, uint32_t thread, uint64_t start_ns, uint64_t end_ns);
 uint64_t track_for_work(struct tracks *tracks, uint32_t device, uint32_t stream, uint64_t start_ns,

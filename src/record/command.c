@@ -1,6 +1,7 @@
 #include "record/command.h"
 
 #include "record/host_clock.h"
+#include "record/sensors/sensors.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -87,7 +88,7 @@ static void reap(struct command *command)
 {
     int status;
     pid_t pid;
-    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+    while ((pid = sensors_reap(command->sensors, &status)) > 0) {
         if (pid != command->pid || command->has_ended)
             continue;
         if (WIFSTOPPED(status)) {
@@ -220,6 +221,7 @@ struct error *command_start(struct command *command, char **argv, struct arena *
     if (cause)
         return error_from_errno(cause, "cannot run %s", argv[0]);
 
+    sensors_follow_command(command->sensors, command->pid);
     cause = pthread_create(&command->thread, NULL, supervise, command);
     if (cause) {
         kill(command->pid, SIGKILL); // it is still waiting at the door

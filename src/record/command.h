@@ -25,6 +25,7 @@ struct command {
     bool saves_on_signal;
     struct arena *arena;
     struct door *door;
+    struct sensors *sensors; // the caller's, or NULL
     struct witness witness;
     sigset_t original_mask;
     bool ignored_children;

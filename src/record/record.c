@@ -6,6 +6,7 @@
 #include "record/environment.h"
 #include "record/host_clock.h"
 #include "record/sampling/sampler.h"
+#include "record/sensors/sensors.h"
 
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -26,6 +27,7 @@ struct run {
     struct sink *sink;
     struct sampler *sampler;
     struct recorder recorder;
+    struct sensors *sensors;
     uint64_t command_end_ns;
     unsigned slow_saves;
 };
@@ -44,6 +46,7 @@ static void save_if_asked(struct run *run)
         return;
     recorder_drain(recorder);
     recorder->slow_ranges.broken = NULL;
+    sensors_flush(run->sensors, true);
     recorder_flush(recorder, true);
     autofree char *reason = slow ? xasprintf("%s took longer than %s", slow->name,
                                              format_duration(slow->longer_than_ns).text)
@@ -86,8 +89,10 @@ static enum trail_ending drain_until_end(struct run *run)
         if (!recorder->has_begun && now_ns >= begin_ns)
             recorder_begin(recorder);
         recorder_drain(recorder);
+        sensors_update(run->sensors, recorder, now_ns);
         save_if_asked(run);
         if (now_ns >= flush_ns || sink_wants_flush(run->sink)) {
+            sensors_flush(run->sensors, false);
             recorder_flush(recorder, false);
             if (now_ns >= flush_ns)
                 door_close_old_executables(run->door);
@@ -111,6 +116,7 @@ static int record_to_end(struct run *run)
     if (!run->recorder.has_begun)
         sink_notice(run->sink, "the command ended before --delay %s was over",
                     format_duration(run->options->delay_ns).text);
+    sensors_finish(run->sensors, &run->recorder);
     recorder_finish(&run->recorder);
     if (run->options->traces_python && !run->arena.session->has_python)
         sink_notice(run->sink, "--python traced nothing: the command ran no CPython interpreter");
@@ -157,6 +163,7 @@ static struct error *start(struct run *run, struct cursor words, const char *com
     }
     run->arena.layout.wants_all_calls = options->wants_all_calls;
     arena_hold_lifeline(&run->arena);
+    run->command.sensors = run->sensors = sensors_create(options, run->sink, 0);
     if ((error = command_start(&run->command, options->command, &run->arena, run->door,
                                options->keep_last_ns)))
         return error;
@@ -188,6 +195,7 @@ struct error *record_run(const struct record_options *options, int *ret_wait_sta
 
     command_deinit(&run.command);
     sampler_destroy(run.sampler);
+    sensors_destroy(run.sensors);
     recorder_deinit(&run.recorder);
     sink_destroy(run.sink);
     door_destroy(run.door);

@@ -10,6 +10,7 @@
 enum {
     RECORD_MIN_SIZE_BYTES = 8 << 10,
     RECORD_DEFAULT_LINGER_S = 2,
+    RECORD_DEFAULT_SENSOR_INTERVAL_NS = 100 * 1000 * 1000,
     RECORD_MAX_SAVES = 16,
     RECORD_DEFAULT_SAMPLE_RATE_HZ = 1000,
     RECORD_MAX_SAMPLE_RATE_HZ = 20000,
@@ -43,6 +44,8 @@ struct record_options {
     size_t slow_range_count;
     enum sampler_kind sampler;
     uint32_t sample_rate_hz;
+    uint64_t sensor_interval_ns;
+    uint64_t counters; // a counter_set
 };
 
 // Fails only if the command did not start, and then leaves any file at the path alone. The error

@@ -192,6 +192,7 @@ void report_json(const struct view *view)
     write_member(&writer, "from_ns", json_count(profile->from_ns - view->catalog->start_ns));
     write_member(&writer, "to_ns", json_count(profile->to_ns - view->catalog->start_ns));
     write_usage(&writer, profile);
+    write_resources(&writer, &profile->resources);
     write_member(&writer, "repairs", json_repairs(profile));
     for (size_t i = 0; i < TIMED_SECTION_COUNT; i++)
         write_section(&writer, view, &sections[i]);

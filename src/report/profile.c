@@ -255,6 +255,7 @@ struct error *profile_read(struct timeline *timeline, const struct timeline_sele
     }
     sum_paths(ret);
     estimate_overhead(ret);
+    resources_read(timeline, selection, &ret->resources);
     ret->is_complete = timeline_is_complete(timeline);
     return error;
 }
@@ -262,6 +263,7 @@ struct error *profile_read(struct timeline *timeline, const struct timeline_sele
 void profile_deinit(struct profile *profile)
 {
     call_paths_deinit(&profile->paths);
+    resources_deinit(&profile->resources);
     end_state_deinit(&profile->end);
     sample_profile_deinit(&profile->samples);
     vector_deinit(&profile->arcs);

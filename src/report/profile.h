@@ -5,6 +5,7 @@
 #include "report/busy_time.h"
 #include "report/call_paths.h"
 #include "report/end_state.h"
+#include "report/resources.h"
 #include "report/sample_profile.h"
 
 // Recursion counts once in total_ns.
@@ -59,6 +60,7 @@ struct profile {
     struct overhead overhead;
     struct end_state end;
     const struct gpu_report *gpu; // NULL, or the caller's from gpu_read()
+    resource_list resources;
     struct sample_profile samples;
 
     const struct timeline_catalog *catalog;

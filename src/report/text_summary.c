@@ -195,6 +195,7 @@ void print_summary(const struct view *view)
     print_sampling(view);
     print_devices(width, view->profile);
     gpu_print_top_finding(view);
+    print_resources(width, view->catalog, &view->profile->resources);
     print_repairs(width, view->profile);
     print_overhead(width, view->profile);
     print_notices(width, view->catalog, MAX_LISTED);

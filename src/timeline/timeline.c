@@ -3,6 +3,7 @@
 #include "base/progress.h"
 #include "timeline/replay.h"
 #include "timeline/sample_replay.h"
+#include "timeline/sensor_replay.h"
 #include "timeline/work_replay.h"
 
 struct timeline {
@@ -230,6 +231,15 @@ struct error *timeline_read(struct timeline *timeline, const struct timeline_sel
         error = read_source(timeline, &timeline->sources.items[i], selection, visitor);
     progress_clear();
     return error;
+}
+
+void timeline_read_sensors(struct timeline *timeline, const struct timeline_selection *selection,
+                           reading_visitor *visit, void *context)
+{
+    vector_for_each (source, &timeline->sources) {
+        struct pass pass = pass_over(source, selection, NULL);
+        sensor_replay_source(&pass, &timeline->shown, visit, context);
+    }
 }
 
 uint64_t timeline_count_slices(struct timeline *timeline,

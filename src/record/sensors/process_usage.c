@@ -1,0 +1,195 @@
+#include "record/sensors/process_usage.h"
+
+#include "base/memory.h"
+#include "record/sensors/kernel_files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    NS_PER_S = 1000000000,
+    STATUS_BYTES = 16 << 10, // with many groups and CPUs
+    MAX_SEARCHED_FDS = 4096,
+};
+
+// Fields of /proc/PID/stat, as proc(5) numbers them.
+enum {
+    STAT_STATE = 3,
+    STAT_PPID,
+    STAT_MINFLT = 10,
+    STAT_CMINFLT,
+    STAT_MAJFLT,
+    STAT_CMAJFLT,
+    STAT_CUTIME = 16,
+    STAT_CSTIME,
+    STAT_NUM_THREADS = 20,
+    STAT_SIGIGNORE = 33,
+};
+
+bool usage_read_clock(uint32_t pid, uint64_t *ret_ns)
+{
+    clockid_t clock;
+    struct timespec time;
+    if (clock_getcpuclockid((pid_t)pid, &clock) != 0 || clock_gettime(clock, &time) < 0)
+        return false;
+    *ret_ns = (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+    return true;
+}
+
+static void parse_io(const char *text, struct usage *usage)
+{
+    usage->amounts[SENSOR_READ] = number_after(text, "rchar:");
+    usage->amounts[SENSOR_WRITTEN] = number_after(text, "\nwchar:");
+    usage->amounts[SENSOR_STORAGE_READ] = number_after(text, "\nread_bytes:");
+    usage->amounts[SENSOR_STORAGE_WRITTEN] = number_after(text, "\nwrite_bytes:");
+}
+
+static uint64_t parse_switches(const char *status)
+{
+    return number_after(status, "\nvoluntary_ctxt_switches:") +
+           number_after(status, "\nnonvoluntary_ctxt_switches:");
+}
+
+static bool parse_stat(const char *text, uint64_t clock_ns, struct usage *usage)
+{
+    // The name before it may hold anything.
+    char *at = strrchr(text, ')');
+    if (!at || strlen(at) < strlen(") R"))
+        return false;
+    at += strlen(") R");
+    uint64_t fields[STAT_SIGIGNORE + 1];
+    for (size_t i = STAT_STATE + 1; i < COUNT_OF(fields); i++)
+        fields[i] = strtoull(at, &at, 10);
+    uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+    usage->amounts[SENSOR_CPU_TIME] =
+        clock_ns + (fields[STAT_CUTIME] + fields[STAT_CSTIME]) * tick_ns;
+    usage->amounts[SENSOR_MINOR_FAULTS] = fields[STAT_MINFLT] + fields[STAT_CMINFLT];
+    usage->amounts[SENSOR_MAJOR_FAULTS] = fields[STAT_MAJFLT] + fields[STAT_CMAJFLT];
+    usage->parent_pid = (uint32_t)fields[STAT_PPID];
+    usage->thread_count = (uint32_t)fields[STAT_NUM_THREADS];
+    usage->ignores_children = fields[STAT_SIGIGNORE] >> (SIGCHLD - 1) & 1;
+    return true;
+}
+
+bool usage_read(uint32_t pid, uint64_t clock_ns, struct usage *ret)
+{
+    autofree char *folder = xasprintf("/proc/%u", pid);
+    char text[STATUS_BYTES];
+    if (!read_text(folder, "stat", text, sizeof(text)) || !parse_stat(text, clock_ns, ret))
+        return false;
+    read_text(folder, "io", text, sizeof(text));
+    parse_io(text, ret);
+    read_text(folder, "status", text, sizeof(text));
+    ret->memory_bytes = number_after(text, "\nVmRSS:") << 10;
+    ret->peak_bytes = number_after(text, "\nVmHWM:") << 10;
+    ret->amounts[SENSOR_CONTEXT_SWITCHES] = parse_switches(text);
+    return true;
+}
+
+static uint64_t note_switches(const struct map *before, struct map *after, uint64_t tid,
+                              uint64_t count)
+{
+    const struct map_entry *known = map_find(before, tid);
+    map_insert(after, tid)->value = count;
+    return known && known->value <= count ? count - known->value : count;
+}
+
+uint64_t usage_read_new_switches(uint32_t pid, const struct usage *usage, struct map *threads)
+{
+    struct map now = { 0 };
+    uint64_t first = usage->amounts[SENSOR_CONTEXT_SWITCHES];
+    if (!first)
+        return 0;
+    uint64_t more = note_switches(threads, &now, pid, first);
+    autofree char *path = xasprintf("/proc/%u/task", pid);
+    DIR *directory = usage->thread_count > 1 ? opendir(path) : NULL;
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        uint64_t tid = strtoull(entry->d_name, NULL, 10);
+        autofree char *name = xasprintf("%s/status", entry->d_name);
+        char text[STATUS_BYTES];
+        if (tid && tid != pid && read_text(path, name, text, sizeof(text)))
+            more += note_switches(threads, &now, tid, parse_switches(text));
+    }
+    if (directory)
+        closedir(directory);
+    map_deinit(threads);
+    *threads = now;
+    return more;
+}
+
+uint64_t usage_read_own_peak(void)
+{
+    char text[STATUS_BYTES];
+    read_text("/proc/self", "status", text, sizeof(text));
+    // The kernel's counts of pages are approximate.
+    return (number_after(text, "\nVmHWM:") << 10) * 9 / 8;
+}
+
+int usage_open_io(uint32_t pid)
+{
+    autofree char *path = xasprintf("/proc/%u/io", pid);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static uint64_t ns_in(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * 1000;
+}
+
+struct usage usage_at_exit(const struct rusage *rusage, int io_fd)
+{
+    struct usage usage = {
+        .amounts = { [SENSOR_CPU_TIME] = ns_in(rusage->ru_utime) + ns_in(rusage->ru_stime),
+                     [SENSOR_MINOR_FAULTS] = (uint64_t)rusage->ru_minflt,
+                     [SENSOR_MAJOR_FAULTS] = (uint64_t)rusage->ru_majflt,
+                     [SENSOR_CONTEXT_SWITCHES] = (uint64_t)(rusage->ru_nvcsw + rusage->ru_nivcsw) },
+        .peak_bytes = (uint64_t)rusage->ru_maxrss << 10,
+    };
+    char text[512];
+    read_text_from(io_fd, text, sizeof(text));
+    parse_io(text, &usage);
+    return usage;
+}
+
+static unsigned vendor_of(const char *path)
+{
+    static const struct {
+        const char *prefix;
+        enum gpu_vendors vendor;
+    } devices[] = {
+        { "/dev/nvidia", USES_NVIDIA },
+        { "/dev/dxg", USES_NVIDIA }, // under WSL
+        { "/dev/kfd", USES_AMD },
+        { "/dev/dri/", USES_AMD }, // or another's, and then amdgpu has no card awake
+    };
+    const char *root = system_root();
+    if (strncmp(path, root, strlen(root)) != 0)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(devices); i++)
+        if (!strncmp(path + strlen(root), devices[i].prefix, strlen(devices[i].prefix)))
+            return devices[i].vendor;
+    return 0;
+}
+
+unsigned usage_read_gpu_vendors(uint32_t pid)
+{
+    autofree char *path = xasprintf("/proc/%u/fd", pid);
+    DIR *directory = opendir(path);
+    if (!directory)
+        return 0;
+    unsigned vendors = 0;
+    const struct dirent *entry;
+    for (int i = 0; i < MAX_SEARCHED_FDS && (entry = readdir(directory)); i++) {
+        char target[PATH_MAX];
+        ssize_t length = readlinkat(dirfd(directory), entry->d_name, target, sizeof(target) - 1);
+        target[length > 0 ? length : 0] = 0;
+        vendors |= vendor_of(target);
+    }
+    closedir(directory);
+    return vendors;
+}
