@@ -66,7 +66,8 @@ def test_markers_keep_their_arguments_and_names(tmp_path):
         f"""select name, depth, dur, ts, {arg('unfinished')} from {SLICES}
             where track glob '* spans' order by ts""",
         """select track_id, name, value from counter
-           join process_counter_track on process_counter_track.id = track_id order by ts""",
+           join process_counter_track on process_counter_track.id = track_id
+           where unit is null order by ts""",
         "select 'x' || hex(name), dur from slice where category = 'mark' order by ts")
     assert ranges == [("outer", 0), ("inner", 1)]
     assert {key: rest for key, *rest in args} == {

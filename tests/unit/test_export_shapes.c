@@ -3,6 +3,7 @@
 #include "export/lanes.h"
 #include "export/perfetto.h"
 #include "export/perfetto_packets.h"
+#include "timeline/readings.h"
 
 #include <libdeflate.h>
 #include <setjmp.h>
@@ -90,6 +91,12 @@ static void visit_unnested(struct timeline *timeline, const struct timeline_visi
                                                                  .args = args });
     }
     *vector_push(&timeline->slices) = slice;
+}
+
+void timeline_read_sensors(struct timeline *timeline, const struct timeline_selection *selection,
+                           reading_visitor *visit, void *context)
+{
+    (void)timeline, (void)selection, (void)visit, (void)context;
 }
 
 struct error *timeline_read(struct timeline *timeline, const struct timeline_selection *selection,

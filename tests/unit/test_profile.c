@@ -80,6 +80,12 @@ bool timeline_is_complete(const struct timeline *timeline)
     return true;
 }
 
+void timeline_read_sensors(struct timeline *timeline, const struct timeline_selection *selection,
+                           reading_visitor *visit, void *context)
+{
+    (void)timeline, (void)selection, (void)visit, (void)context;
+}
+
 struct error *timeline_read(struct timeline *timeline, const struct timeline_selection *selection,
                             const struct timeline_visitor *visitor)
 {
