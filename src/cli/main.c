@@ -15,6 +15,7 @@ static const struct {
     { "report", "say where the time went", command_report },
     { "export", "write a timeline for Perfetto", command_export },
     { "info", "describe a trail", command_info },
+    { "doctor", "say what this machine can record, and how to get the rest", command_doctor },
 };
 
 static void print_help(FILE *out)

@@ -2,6 +2,7 @@
 
 #include "record/host_clock.h"
 #include "record/process.h"
+#include "record/sampling/census.h"
 #include "record/sensors/amdgpu.h"
 #include "record/sensors/counters.h"
 #include "record/sensors/cpu_frequency.h"
@@ -191,6 +192,10 @@ static void watch_all(struct sensors *sensors, const struct recorder *recorder)
     vector_for_each (process, &recorder->processes)
         if (!(*process)->end_ticks)
             watch(sensors, (*process)->pid, (*process)->start_ticks);
+    if (recorder->execs.census)
+        vector_for_each (image, &recorder->execs.census->images)
+            if (!(*image)->end_ticks)
+                watch(sensors, (*image)->pid, (*image)->start_ticks);
     map_for_each (entry, &recorder->execs.awaited) {
         const struct exec *exec = entry->pointer;
         watch(sensors, exec->pid, exec->ticks);
