@@ -196,7 +196,9 @@ static uint64_t add_stream_lane(struct tracks *tracks, uint32_t index, uint32_t 
         autofree char *name = xasprintf("GPU %u: %s", device->number, device->name);
         tracks->devices[index] = add_track(tracks, track_of_process(device->process), name, false);
     }
-    autofree char *name = xasprintf("GPU %u stream %u: %s", device->number, stream, device->name);
+    const char *given = timeline_stream_name(tracks->catalog, index, stream);
+    autofree char *name =
+        xasprintf("GPU %u stream %u: %s", device->number, stream, given ? given : device->name);
     return add_track(tracks, tracks->devices[index], name, false);
 }
 

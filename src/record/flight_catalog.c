@@ -29,7 +29,8 @@ void flight_catalog_add(struct flight_catalog *catalog, const struct entry *entr
     struct kept_entry *kept = slot->pointer ? slot->pointer : xcalloc(1, sizeof(*kept));
     slot->pointer = kept;
     kept->key = slot->key;
-    if (entry->type != ENTRY_DEVICE_CLOCK)
+    bool adds_to_device = entry->type == ENTRY_DEVICE_CLOCK || entry->type == ENTRY_GIVEN_NAME;
+    if (!adds_to_device)
         kept->bytes.count = 0;
     put_entry(&kept->bytes, entry);
     if (entry->type == ENTRY_PROCESS)
@@ -38,7 +39,7 @@ void flight_catalog_add(struct flight_catalog *catalog, const struct entry *entr
         kept->owner_key = key_of(ENTRY_PROCESS, entry->thread.process);
     else if (entry->type == ENTRY_DEVICE)
         kept->owner_key = key_of(ENTRY_PROCESS, entry->device.process);
-    else if (entry->type == ENTRY_DEVICE_CLOCK)
+    else if (adds_to_device)
         kept->owner_key = key_of(ENTRY_DEVICE, entry->id);
 }
 

@@ -44,6 +44,7 @@ struct process *process_create(struct recorder *recorder, struct ring *ring, boo
         .pid = ring->pid,
         .name = xstrdup(ring->name),
         .start_ticks = ring->start_ticks,
+        .given_names = { .sink = recorder->sink },
         .launches = { .output = &recorder->work, .start_ticks = ring->start_ticks },
         .spans = { .output = &recorder->work, .slow_ranges = &recorder->slow_ranges },
     };
@@ -72,6 +73,7 @@ void process_destroy(struct process *process)
         free(entry->pointer);
     map_deinit(&process->thread_names);
     map_deinit(&process->devices);
+    given_names_deinit(&process->given_names);
     vector_deinit(&process->states);
     free(process->name);
     free(process->command);
@@ -174,6 +176,26 @@ static void take_device_clock(struct process *process, uint32_t number, struct c
     sink_entry(process->recorder->sink, &entry);
 }
 
+static void take_object_name(struct process *process, enum wire_object kind, struct cursor *payload)
+{
+    uint64_t object = get_varint(payload);
+    const char *text = get_text(payload);
+    if (kind == WIRE_OBJECT_DEVICE)
+        given_names_write(&process->given_names, process_device(process, (uint32_t)object),
+                          ENTRY_WHOLE_DEVICE, text);
+    else
+        given_names_name(&process->given_names, object, text);
+}
+
+static void take_binding(struct process *process, struct cursor *payload)
+{
+    _Static_assert(WIRE_ANY_STREAM == ENTRY_WHOLE_DEVICE, "streams are stored as they are");
+    uint64_t handle = get_varint(payload);
+    uint32_t device = process_device(process, get_u32(payload));
+    get_u32(payload); // the context
+    given_names_bind(&process->given_names, handle, device, get_u32(payload));
+}
+
 static void take_exec(struct process *process, uint32_t pid, uint64_t ticks, struct cursor *payload)
 {
     uint64_t began_ticks = get_varint(payload);
@@ -218,6 +240,12 @@ static bool take_record(struct process *process, struct ring_event *event)
     }
     case WIRE_DEVICE_CLOCK:
         take_device_clock(process, (uint32_t)value, payload);
+        break;
+    case WIRE_OBJECT_NAME:
+        take_object_name(process, (enum wire_object)value, payload);
+        break;
+    case WIRE_BIND:
+        take_binding(process, payload);
         break;
     case WIRE_PAUSE:
         set_paused(process, value, event->ticks);

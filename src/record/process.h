@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/address_space.h"
+#include "record/given_names.h"
 #include "record/launches.h"
 #include "record/recorder.h"
 #include "record/spans.h"
@@ -49,6 +50,7 @@ struct process {
     struct plugin_names plugin_names;
     struct map thread_names; // from plugins, by tid
     struct map devices;      // ids plus 1, by number plus 1
+    struct given_names given_names;
     struct launches launches;
     struct spans spans;
     uint64_t fork_id; // of its inheritance, which goes when it ends

@@ -25,20 +25,31 @@ static void init_stacks(struct thread *thread)
     thread->stacks.context = thread;
 }
 
-static void enter_state(struct thread *thread, const struct process_state *state)
+static void enter_state(struct thread *thread, struct process_state state)
 {
+    thread->is_process_muted = state.is_muted;
+    state.is_muted |= thread->is_paused;
     bool was_muted = thread->state.is_muted;
-    if (state->is_muted != was_muted) {
-        thread_advance(thread, state->ticks);
-        if (state->is_muted && (thread->has_chunk || thread->sequence))
+    if (state.is_muted != was_muted) {
+        thread_advance(thread, state.ticks);
+        if (state.is_muted && (thread->has_chunk || thread->sequence))
             thread_put(thread, NULL, OP_PAUSE);
         thread_flush(thread, false);
         thread->bytes_since_keyframe = UINT64_MAX;
     }
-    thread->state = *state;
+    thread->state = state;
     // The open calls go on from here, even if the thread does nothing more.
-    if (was_muted && !state->is_muted && stack_set_open_calls(&thread->stacks))
+    if (was_muted && !state.is_muted && stack_set_open_calls(&thread->stacks))
         thread_put(thread, thread->stacks.current, OP_SWITCH);
+}
+
+void thread_set_paused(struct thread *thread, bool is_paused)
+{
+    thread->is_paused = is_paused;
+    struct process_state state = thread->state;
+    state.ticks = thread->ticks;
+    state.is_muted = thread->is_process_muted;
+    enter_state(thread, state);
 }
 
 static void catch_up(struct thread *thread, uint64_t ticks)
@@ -56,7 +67,7 @@ static void catch_up(struct thread *thread, uint64_t ticks)
             last_pause = next;
     for (size_t i = first; i < next; i++)
         if (i >= last_pause || !thread->state.is_muted)
-            enter_state(thread, &process->states.items[i]);
+            enter_state(thread, process->states.items[i]);
     thread->state_count = process->forgotten_states + next;
     thread->next_state_ticks =
         next < process->states.count ? process->states.items[next].ticks : UINT64_MAX;

@@ -19,9 +19,10 @@ struct thread {
     bool has_id, has_exited;
     char *name; // as the catalog has it
 
-    uint64_t ticks;       // of its latest event
-    uint64_t state_count; // how many of its process's states it has entered
-    struct process_state state;
+    uint64_t ticks;             // of its latest event
+    uint64_t state_count;       // how many of its process's states it has entered
+    struct process_state state; // muted by either of the next two
+    bool is_process_muted, is_paused;
     uint64_t next_state_ticks;
     uint64_t lost; // of the ring's count, that we have passed on
 
@@ -49,6 +50,7 @@ struct thread *thread_create(struct process *process, struct ring *ring);
 void thread_drain(struct thread *thread);
 // Also frees it.
 void thread_end(struct thread *thread);
+void thread_set_paused(struct thread *thread, bool is_paused);
 // Every open frame is unfinished.
 void thread_note_gap(struct thread *thread, uint64_t lost);
 

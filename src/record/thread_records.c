@@ -300,6 +300,11 @@ static void take_thread_end(struct incoming *record)
     stack_set_forget_calls(&thread->stacks);
 }
 
+static void take_pause(struct incoming *record)
+{
+    thread_set_paused(record->thread, record->value);
+}
+
 static void take_unwind(struct incoming *record)
 {
     struct thread *thread = record->thread;
@@ -350,6 +355,7 @@ bool thread_take_record(struct thread *thread, struct ring_event *event)
         [WIRE_THREAD_END] = take_thread_end,
         [WIRE_UNWIND] = take_unwind,
         [WIRE_STACK] = take_stack,
+        [WIRE_THREAD_PAUSE] = take_pause,
         [WIRE_PUSH] = take_push,
         [WIRE_POP] = take_pop,
         [WIRE_START] = take_start,

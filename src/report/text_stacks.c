@@ -118,7 +118,8 @@ static char *describe_owner(const struct timeline_catalog *catalog, const struct
                                                         [OPEN_SPANS] = "Started ranges of thread" };
     if (stack->kind == OPEN_STREAM) {
         const struct timeline_device *device = &catalog->devices[stack->owner];
-        autofree char *name = shorten_text(device->name, NAME_WIDTH);
+        const char *given = timeline_stream_name(catalog, stack->owner, stack->number);
+        autofree char *name = shorten_text(given ? given : device->name, NAME_WIDTH);
         return xasprintf("Stream %u of GPU %u (%s)", stack->number, device->number, name);
     }
     const struct timeline_thread *thread = &catalog->threads[stack->owner];

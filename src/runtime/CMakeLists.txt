@@ -13,7 +13,8 @@ file(GLOB preload CONFIGURE_DEPENDS preload/*.c)
 add_library(ticktrail-runtime MODULE ${core} ${preload} ${arch}/hooks.S ${arch}/observers.S)
 target_compile_definitions(ticktrail-runtime PRIVATE RUNTIME_PRELOADED)
 target_link_libraries(ticktrail-runtime PRIVATE pthread ${CMAKE_DL_LIBS})
-target_link_options(ticktrail-runtime PRIVATE LINKER:-z,now,-z,defs,-Bsymbolic-functions)
+target_link_options(ticktrail-runtime PRIVATE LINKER:-z,now,-z,defs,-Bsymbolic-functions
+                    LINKER:-soname,$<TARGET_FILE_NAME:ticktrail-runtime>)
 
 # A static program gets the runtime as one object, whose inner names cannot clash with its own.
 add_library(runtime_objects OBJECT ${core} ${arch}/hooks.S)

@@ -111,6 +111,23 @@ void marker_mark(const char *name, const struct plugin_arg *args, size_t count)
     emit_for_plugin(WIRE_MARK, 0, name, args, count);
 }
 
+void marker_name_thread(uint32_t tid, const char *name)
+{
+    struct record record;
+    record_begin(&record, TO_PROCESS, WIRE_THREAD_NAME, tid);
+    record_text(&record, name);
+    record_end(&record);
+}
+
+void marker_name_object(enum wire_object kind, uint64_t object, const char *name)
+{
+    struct record record;
+    record_begin(&record, TO_PROCESS, WIRE_OBJECT_NAME, kind);
+    record_number(&record, object);
+    record_text(&record, name);
+    record_end(&record);
+}
+
 static void emit_counter(const char *name, uint64_t bits)
 {
     struct record record;

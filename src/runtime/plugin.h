@@ -123,6 +123,9 @@ struct plugin_host {
 
     // Call it before the device's first work. `time_source` is the API that gives its times.
     void (*device)(uint32_t device, const char *name, const char *time_source);
+    // What one of the vendor's handles stands for, so that the program can name it: a stream, or
+    // with PLUGIN_ANY_STREAM a device.
+    void (*bind_handle)(uint64_t handle, struct plugin_queue queue);
     // The device's clock read `device_ticks` at `host_ticks`. Report two pairs or more over the
     // run.
     void (*device_clock)(uint32_t device, uint64_t device_ticks, uint64_t host_ticks);

@@ -57,6 +57,7 @@ void catalog_deinit(struct catalog *catalog)
         free(entry->pointer);
     map_deinit(&catalog->texts);
     map_deinit(&catalog->name_indexes);
+    map_deinit(&catalog->given_names);
 }
 
 struct source_thread *source_thread(const struct source *source, uint32_t id)
@@ -171,6 +172,11 @@ static void take_entry(struct loader *loader, const struct entry *entry)
             (struct clock_pair){ entry->device_clock.device_ticks, entry->device_clock.host_ticks },
             0);
         break;
+    case ENTRY_GIVEN_NAME:
+        index = device_of(loader, entry->id, 0)->index;
+        map_insert(&catalog->given_names, given_name_key(index, entry->given_name.stream))
+            ->pointer = (void *)keep_text(catalog, entry->given_name.text);
+        break;
     case ENTRY_NOTICE:
         if (entry->id >= loader->notice_count) {
             loader->notice_count = entry->id + 1;
@@ -251,6 +257,19 @@ static void convert_times(struct loader *loader, uint64_t end_ticks)
     }
 }
 
+static void name_devices(const struct source *source, struct catalog *catalog)
+{
+    vector_for_each (known, &source->devices) {
+        const struct map_entry *given =
+            map_find(&catalog->given_names, given_name_key(known->index, ENTRY_WHOLE_DEVICE));
+        struct timeline_device *device = &catalog->devices.items[known->index];
+        if (!given)
+            continue;
+        autofree char *both = xasprintf("%s (%s)", (const char *)given->pointer, device->name);
+        device->name = *device->name ? keep_text(catalog, both) : given->pointer;
+    }
+}
+
 static void scan(struct loader *loader)
 {
     struct source *source = loader->source;
@@ -301,6 +320,7 @@ struct error *source_open(struct source *source, const char *path, struct catalo
         source->lost_names[kind] =
             add_name(catalog, (struct name){ kind, "(lost name)", "", "", "", 0 });
     scan(&(struct loader){ .source = source, .catalog = catalog });
+    name_devices(source, catalog);
     trail_reader_rest(source->reader);
     return NULL;
 }

@@ -24,8 +24,8 @@ struct timeline_thread {
 
 struct timeline_device {
     uint32_t process;
-    uint32_t number; // as the process counts its devices
-    const char *name;
+    uint32_t number;         // as the process counts its devices
+    const char *name;        // any that the program gave it, then the vendor's
     const char *time_source; // the API that gave its times
 };
 
@@ -56,7 +56,12 @@ struct timeline_catalog {
     size_t source_count, name_count, process_count, thread_count, device_count, notice_count;
     uint64_t start_ns, end_ns;
     uint64_t lost[LOSS_CAUSE_COUNT]; // a call counts as one event
+    const struct map *given_names;   // for timeline_stream_name()
 };
+
+// NULL unless the program named it.
+const char *timeline_stream_name(const struct timeline_catalog *catalog, uint32_t device,
+                                 uint32_t stream);
 
 enum frame_flags {
     // Its call is not counted: it began in the parent of a fork, or was already counted before a

@@ -15,8 +15,11 @@ enum entry_type {
     ENTRY_NOTICE,
     ENTRY_LOSS, // its id is a loss_cause
     ENTRY_END,
+    ENTRY_GIVEN_NAME, // of a device or one of its streams; its id is the device's
     ENTRY_TYPE_COUNT
 };
+
+#define ENTRY_WHOLE_DEVICE UINT32_MAX
 
 struct entry {
     enum entry_type type;
@@ -47,6 +50,10 @@ struct entry {
         struct {
             uint64_t device_ticks, host_ticks;
         } device_clock;
+        struct {
+            const char *text;
+            uint32_t stream;
+        } given_name;
         const char *notice;
         uint64_t lost;
         struct {

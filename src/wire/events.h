@@ -51,13 +51,14 @@ enum wire_record_type {
     WIRE_THREAD_END, // name
     WIRE_UNWIND,     // value: the stack pointer that longjmp() or a catch restores
     WIRE_STACK,      // value: its lowest address. size, is for signals, the thread's stack pointer
-    WIRE_PUSH,       // value: the domain's <name>. text, <args>
-    WIRE_POP,        // value: the domain's <name>
-    WIRE_START,      // value: id. text, <args>
-    WIRE_STOP,       // value: id
-    WIRE_MARK,       // text, <args>
-    WIRE_COUNTER,    // text, the bits of a double
-    WIRE_CALL_BEGIN, // value: <name>. link, as a plain 64-bit word
+    WIRE_THREAD_PAUSE,    // value: 1 to pause this thread alone, 0 to resume
+    WIRE_PUSH,            // value: the domain's <name>. text, <args>
+    WIRE_POP,             // value: the domain's <name>
+    WIRE_START,           // value: id. text, <args>
+    WIRE_STOP,            // value: id
+    WIRE_MARK,            // text, <args>
+    WIRE_COUNTER,         // text, the bits of a double
+    WIRE_CALL_BEGIN,      // value: <name>. link, as a plain 64-bit word
     WIRE_CALL_BEGIN_WITH, // value: <name>. link, <args>
     WIRE_CALL_END,        // promised <name>, is a copy, blocking, waited-for ticks, <queue>, <args>
     // The short end of a call that only promised. value: <name>. Four plain 32-bit words:
@@ -75,11 +76,18 @@ enum wire_record_type {
     WIRE_THREAD_NAME,  // value: tid. text
     WIRE_DEVICE,       // value: device. name, time source
     WIRE_DEVICE_CLOCK, // value: device. device ticks, host ticks
+    WIRE_OBJECT_NAME,  // value: wire_object. its number or handle, text
+    WIRE_BIND,         // handle, <queue>
     WIRE_PAUSE,        // value: 1 to pause, 0 to resume
     WIRE_EXEC,         // value: pid, or 0 if unknown. the ticks before it began, <words>
     WIRE_EXEC_FAILED,  // value: pid
 };
 // <queue> is device, context, stream. <words> is texts up to the end of the payload.
+
+enum wire_object {
+    WIRE_OBJECT_DEVICE,
+    WIRE_OBJECT_HANDLE, // what a WIRE_BIND says it is
+};
 
 enum wire_arg_type {
     WIRE_ARG_INT,

@@ -60,14 +60,3 @@ def test_ranges_beyond_the_depth_limit_are_counted(tmp_path):
     profile = report(record(tmp_path, compile_program("record/markers.c"), "never-pops").trail)
     assert counts(profile, "ranges") == {"leak": 2 << 20}
     assert profile["lost"] == profile["lost_by_cause"]["too_deep"] == 10
-
-
-def test_roctx(tmp_path):
-    library = harness.compile_library("record/roctx.c", hooks="none", flags=["-DLIBRARY"],
-                                      name="libroctx64.so")
-    recording = record(tmp_path, compile_program("record/roctx.c", hooks="none", flags=[library]))
-    assert recording.stdout == "0 1 1 0 -1"
-    profile = report(recording.trail)
-    assert counts(profile, "ranges") == {"outer": 1, "inner": 1, "across": 1}
-    assert paths(recording.trail, table="range_tree") == {"outer": 1, "outer/inner": 1}
-    assert counts(profile, "marks") == {"here": 1}

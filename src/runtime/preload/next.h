@@ -2,6 +2,7 @@
 #pragma once
 
 #define NEXT_FUNCTIONS(X)                                                                          \
+    X(dlopen)                                                                                      \
     X(longjmp)                                                                                     \
     X(_longjmp)                                                                                    \
     X(siglongjmp)                                                                                  \

@@ -35,11 +35,6 @@ static void notice(const char *text)
     emit_text(WIRE_NOTICE, 0, text);
 }
 
-static void name_thread(uint32_t tid, const char *text)
-{
-    emit_text(WIRE_THREAD_NAME, tid, text);
-}
-
 static void lost(uint64_t count)
 {
     session->lost_by_vendor += count;
@@ -99,6 +94,15 @@ static void device(uint32_t number, const char *text, const char *time_source)
     record_end(&record);
 }
 
+static void bind_handle(uint64_t handle, struct plugin_queue queue)
+{
+    struct record record;
+    record_begin(&record, TO_PROCESS, WIRE_BIND, 0);
+    record_number(&record, handle);
+    record_queue(&record, &queue);
+    record_end(&record);
+}
+
 static void device_clock(uint32_t number, uint64_t device_ticks, uint64_t host_ticks)
 {
     struct record record;
@@ -155,11 +159,12 @@ const struct plugin_host *ticktrail_plugin_host(void)
         .start = marker_start,
         .stop = marker_stop,
         .mark = marker_mark,
-        .name_thread = name_thread,
+        .name_thread = marker_name_thread,
         .call_begin = call_begin,
         .call_begin_with = call_begin_with,
         .call_end = call_end,
         .device = device,
+        .bind_handle = bind_handle,
         .device_clock = device_clock,
         .work = work,
         .function_enter = function_enter,

@@ -1,6 +1,6 @@
-// Stand-ins for functions that C cannot wrap, because they are variadic or do not return once.
-// Each calls observe_NAME() with its first argument and its caller's stack pointer, and jumps to the
-// function which that returns.
+// Stand-ins for functions that C cannot wrap, because they are variadic, do not return once or look
+// at their caller. Each calls observe_NAME() with its first argument and its caller's stack pointer,
+// and jumps to the function which that returns.
 
 .macro observed name
     .globl \name
@@ -25,7 +25,7 @@
 .endm
 
     .text
-    .irp name, longjmp, _longjmp, siglongjmp, __longjmp_chk, makecontext, vfork
+    .irp name, longjmp, _longjmp, siglongjmp, __longjmp_chk, makecontext, vfork, dlopen
     observed \name
     .endr
 
