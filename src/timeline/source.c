@@ -60,6 +60,18 @@ void catalog_deinit(struct catalog *catalog)
     map_deinit(&catalog->given_names);
 }
 
+static uint64_t given_name_key(uint32_t device_index, uint32_t stream)
+{
+    return ((uint64_t)device_index + 1) << 32 | stream;
+}
+
+const char *timeline_stream_name(const struct timeline_catalog *catalog, uint32_t device,
+                                 uint32_t stream)
+{
+    const struct map_entry *given = map_find(&catalog->given_names, given_name_key(device, stream));
+    return given ? given->pointer : NULL;
+}
+
 struct source_thread *source_thread(const struct source *source, uint32_t id)
 {
     const struct map_entry *known = map_find(&source->thread_ids, (uint64_t)id + 1);

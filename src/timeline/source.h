@@ -13,15 +13,10 @@ struct catalog {
     VECTOR(struct timeline_thread) threads;
     VECTOR(struct timeline_device) devices;
     VECTOR(const char *) notices;
-    struct map given_names;  // by given_name_key()
+    struct map given_names;  // by device and stream
     struct map name_indexes; // by content, plus 1
     struct map texts;        // owns every string above
 };
-
-static inline uint64_t given_name_key(uint32_t device_index, uint32_t stream)
-{
-    return ((uint64_t)device_index + 1) << 32 | stream;
-}
 
 void catalog_deinit(struct catalog *catalog);
 

@@ -20,7 +20,7 @@ static void show_catalog(struct timeline *timeline)
     *shown = (struct timeline_catalog){
         .sources = timeline->summaries,
         .source_count = timeline->sources.count,
-        .given_names = &catalog->given_names,
+        .given_names = catalog->given_names,
         .names = catalog->names.items,
         .name_count = catalog->names.count,
         .processes = catalog->processes.items,
@@ -75,13 +75,6 @@ void timeline_close(struct timeline *timeline)
 const struct timeline_catalog *timeline_catalog(const struct timeline *timeline)
 {
     return &timeline->shown;
-}
-
-const char *timeline_stream_name(const struct timeline_catalog *catalog, uint32_t device,
-                                 uint32_t stream)
-{
-    const struct map_entry *given = map_find(catalog->given_names, given_name_key(device, stream));
-    return given ? given->pointer : NULL;
 }
 
 bool timeline_is_complete(const struct timeline *timeline)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/map.h"
 #include "trail/model.h"
 
 #define TIMELINE_NONE UINT32_MAX
@@ -56,7 +57,7 @@ struct timeline_catalog {
     size_t source_count, name_count, process_count, thread_count, device_count, notice_count;
     uint64_t start_ns, end_ns;
     uint64_t lost[LOSS_CAUSE_COUNT]; // a call counts as one event
-    const struct map *given_names;   // for timeline_stream_name()
+    struct map given_names;          // for timeline_stream_name()
 };
 
 // NULL unless the program named it.
