@@ -51,6 +51,16 @@ static void print_safely(const char *before, const char *text, const char *after
     printf("%s%s%s", before, safe, after);
 }
 
+static void print_args(const struct listing *listing, const struct shown_arg *args, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        print_safely(i ? ", " : "", listing->catalog->names[args[i].name].text, ": ");
+        const char *quote = args[i].is_text ? "\"" : "";
+        print_safely(quote, args[i].value, quote);
+    }
+}
+
+// What follows the result is not the function's own, but what the plugin made of it.
 static void print_call(const struct listing *listing, const struct call *call)
 {
     const struct name *names = listing->catalog->names;
@@ -59,19 +69,19 @@ static void print_call(const struct listing *listing, const struct call *call)
     printf("%11.6f s %9s %8u", (double)(call->frame->start_ns - listing->catalog->start_ns) / 1e9,
            format_duration(call->end_ns - call->frame->start_ns).text, call->thread->tid);
     print_safely("  ", names[call->frame->name].text, "(");
-    const char *separator = "";
-    const struct shown_arg *result = NULL;
-    vector_for_each (arg, call->args) {
-        if (is_result(listing, arg)) {
-            result = arg;
-            continue;
-        }
-        print_safely(separator, names[arg->name].text, ": ");
-        print_safely(arg->is_text ? "\"" : "", arg->value, arg->is_text ? "\"" : "");
-        separator = ", ";
+    const shown_args *args = call->args;
+    size_t own = 0;
+    while (own < args->count && !is_result(listing, &args->items[own]))
+        own++;
+    print_args(listing, args->items, own);
+    print_safely(own < args->count ? ") = " : ")", own < args->count ? args->items[own].value : "",
+                 "");
+    if (own + 1 < args->count) {
+        fputs(" [", stdout);
+        print_args(listing, args->items + own + 1, args->count - own - 1);
+        putchar(']');
     }
-    print_safely(result ? ") = " : ")", result ? result->value : "",
-                 call->frame->flags & FRAME_UNFINISHED ? " unfinished\n" : "\n");
+    puts(call->frame->flags & FRAME_UNFINISHED ? " unfinished" : "");
 }
 
 static void write_call(const struct listing *listing, const struct call *call)

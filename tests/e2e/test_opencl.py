@@ -30,7 +30,8 @@ def test_exact_text_of_arguments(arguments):
         "clBuildProgram(program: handle={program}, num_devices: 1, device_list[0]: handle={device},"
         ' options: "-D UNUSED=1", pfn_notify: NULL, user_data: NULL) = CL_SUCCESS',
         "clCreateBuffer(context: handle={context}, flags: CL_MEM_READ_WRITE|CL_MEM_ALLOC_HOST_PTR,"
-        " size: 4096, host_ptr: NULL, errcode_ret: CL_SUCCESS) = handle={buffer}",
+        " size: 4096, host_ptr: NULL, errcode_ret: CL_SUCCESS) = handle={buffer}"
+        " [allocated: handle={buffer}, allocated_bytes: 4096]",
         "clEnqueueWriteBuffer(command_queue: handle={queue}, buffer: handle={buffer},"
         " blocking_write: CL_FALSE, offset: 0, size: 4096, ptr: {data:#x}, " + no_events +
         ", event: handle={written}) = CL_SUCCESS",
@@ -48,7 +49,8 @@ def test_exact_text_of_arguments(arguments):
         " image_desc.image_height: 4, image_desc.image_depth: 0, image_desc.image_array_size: 0,"
         " image_desc.image_row_pitch: 0, image_desc.image_slice_pitch: 0,"
         " image_desc.num_mip_levels: 0, image_desc.num_samples: 0, image_desc.buffer: handle=0,"
-        " host_ptr: NULL, errcode_ret: NULL) = handle={image}",
+        " host_ptr: NULL, errcode_ret: NULL) = handle={image}"
+        " [allocated: handle={image}, allocated_bytes: 512]",
         "clEnqueueWriteImage(command_queue: handle={queue}, image: handle={image},"
         " blocking_write: CL_FALSE, origin: 1,2,0, region: 3,2,1, input_row_pitch: 0,"
         " input_slice_pitch: 0, ptr: {data:#x}, " + no_events + ", event: NULL) = CL_SUCCESS",
@@ -61,7 +63,7 @@ def test_exact_text_of_arguments(arguments):
         " global_work_offset: NULL, global_work_size: 0x1000, local_work_size: NULL,"
         " num_events_in_wait_list: 3, event_wait_list: 0x1000, event: 0x1000)"
         " = CL_INVALID_COMMAND_QUEUE",
-        "clReleaseMemObject(memobj: handle={image}) = CL_SUCCESS"]]
+        "clReleaseMemObject(memobj: handle={image}) = CL_SUCCESS [freed: handle={image}]"]]
     assert (values["value"], values["errno_kept"]) == (4, 1)
 
 

@@ -5,6 +5,7 @@
 #include "plugins/names.h"
 #include "plugins/opencl/collector.h"
 #include "plugins/opencl/devices.h"
+#include "plugins/opencl/memory.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -20,6 +21,9 @@ enum effect {
     RUNS_KERNEL,
     COPIES,
     WAITS,
+    CREATES_OBJECT,
+    RETAINS_OBJECT,
+    RELEASES_OBJECT,
     ALLOCATES,
     FREES,
 };
@@ -45,11 +49,12 @@ static const struct role {
     { "clFlush", NO_EFFECT, NULL },
     { "clFinish", WAITS, NULL },
     { "clWaitForEvents", WAITS, NULL },
-    { "clCreateBuffer*", ALLOCATES, NULL },
-    { "clCreateImage*", ALLOCATES, NULL },
-    { "clCreatePipe", ALLOCATES, NULL },
+    { "clCreateBuffer*", CREATES_OBJECT, NULL },
+    { "clCreateImage*", CREATES_OBJECT, NULL },
+    { "clCreatePipe", CREATES_OBJECT, NULL },
+    { "clRetainMemObject", RETAINS_OBJECT, NULL },
+    { "clReleaseMemObject", RELEASES_OBJECT, NULL },
     { "clSVMAlloc", ALLOCATES, NULL },
-    { "clReleaseMemObject", FREES, NULL },
     { "clSVMFree", FREES, NULL },
     // They take seconds, in which the device has nothing to do.
     { "clBuildProgram", NO_EFFECT, NULL },
@@ -64,7 +69,7 @@ static const struct api_field *field_matching(const struct traced_function *func
 {
     const struct api_type *type = &function->api.parameters;
     for (size_t i = 0; i < type->count; i++)
-        if (!fnmatch(pattern, type->fields[i].name, 0))
+        if (!fnmatch(pattern, type->fields[i].name, FNM_EXTMATCH))
             return &type->fields[i];
     return NULL;
 }
@@ -82,7 +87,7 @@ bool tracing_wants(struct traced_function *function)
     function->size = field_matching(function, "size");
     function->region = field_matching(function, "region");
     function->image = field_matching(function, "*image");
-    function->memory = field_matching(function, "memobj");
+    function->memory = field_matching(function, "@(memobj|svm_pointer)");
     return function->role != &no_role || host->wants_all_calls();
 }
 
@@ -179,18 +184,33 @@ static void trace_command(const struct traced_function *function, const void *pa
 static void trace_plain_call(const struct traced_function *function, const void *parameters,
                              void *result, const struct queue *queue)
 {
-    bool waits = function->role->effect == WAITS;
+    enum effect effect = function->role->effect;
+    void *memory = (void *)value_of(function->memory, parameters);
+    struct plugin_arg args[2];
+    struct plugin_call_end end = { .args = args };
     uint64_t begin_ticks = host->ticks();
     api_call_begin(&function->api, parameters, 0);
+    if (effect == RELEASES_OBJECT)
+        end.arg_count = memory_released(memory, args);
     function->invoke(parameters, result);
 
     int saved_errno = errno;
     bool is_done = has_succeeded(function->api.result, result);
-    struct plugin_call_end end = { 0 };
-    if (waits && queue && is_done)
+    if (!is_done)
+        end.arg_count = 0;
+    else if (effect == WAITS && queue)
         end = (struct plugin_call_end){ .waited_for_ticks = begin_ticks, .queue = queue->place };
+    else if (effect == CREATES_OBJECT)
+        end.arg_count = memory_created(*(cl_mem *)result, args);
+    else if (effect == RETAINS_OBJECT)
+        memory_retained(memory);
+    else if (effect == ALLOCATES)
+        end.arg_count =
+            memory_allocated(*(void **)result, value_of(function->size, parameters), args);
+    else if (effect == FREES)
+        end.arg_count = memory_freed(memory, args);
     api_call_end(&function->api, parameters, result, is_done, end);
-    if (waits)
+    if (effect == WAITS)
         collector_collect();
     errno = saved_errno;
 }
