@@ -40,6 +40,7 @@ fuzz:
 bench: all
 	@scripts/install-packages bench
 	$(PYTHON) bench/cpu.py $(BENCH_FLAGS)
+	$(PYTHON) bench/hot.py
 
 bench-scale: all
 	@scripts/install-packages bench

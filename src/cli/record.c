@@ -5,7 +5,9 @@
 #include "cli/commands.h"
 #include "cli/installation.h"
 #include "cli/sampling_options.h"
+#include "record/function_filter.h"
 #include "record/sensors/counters.h"
+#include "report/short_names.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -28,6 +30,11 @@ static const char help[] =
     "Options:\n"
     "  -o, --output FILE     the trail (default: the command's name with .trail)\n"
     "  --python              also trace Python functions and PyTorch operators\n"
+    "  --hot time|count|off  what to do with functions that prove frequent and short: time them\n"
+    "                        (default), only count their calls, or patch their hooks out\n"
+    "  --only PATTERN        trace only these functions: 'parse_*', lib:libz.so, file:lexer.c, or\n"
+    "                        @FILE for a list. May be repeated\n"
+    "  --skip PATTERN        do not trace these\n"
     "  --delay TIME          keep nothing until this much time has passed\n"
     "  --duration TIME       stop recording after this long; the command runs on\n"
     "  --max-size SIZE       stop recording at this size; with --keep-last, the memory to use\n"
@@ -69,6 +76,9 @@ enum {
     OPTION_COUNTERS,
     OPTION_ON_FULL,
     OPTION_PYTHON,
+    OPTION_HOT,
+    OPTION_ONLY,
+    OPTION_SKIP,
     OPTION_LINGER,
     OPTION_NO_TSC,
     OPTION_SAMPLE_RATE,
@@ -90,6 +100,9 @@ static const struct option long_options[] = {
     { "counters", required_argument, NULL, OPTION_COUNTERS },
     { "on-full", required_argument, NULL, OPTION_ON_FULL },
     { "python", no_argument, NULL, OPTION_PYTHON },
+    { "hot", required_argument, NULL, OPTION_HOT },
+    { "only", required_argument, NULL, OPTION_ONLY },
+    { "skip", required_argument, NULL, OPTION_SKIP },
     { "linger", required_argument, NULL, OPTION_LINGER },
     { "no-tsc", no_argument, NULL, OPTION_NO_TSC },
     { "sample-rate", required_argument, NULL, OPTION_SAMPLE_RATE },
@@ -100,6 +113,7 @@ static const struct option long_options[] = {
 struct request {
     struct record_options options;
     VECTOR(struct slow_range) slow_ranges;
+    struct function_filter filter;
     char *default_path, *guest_directory;
     bool wants_help;
 };
@@ -109,6 +123,7 @@ static void request_deinit(struct request *request)
     vector_for_each (range, &request->slow_ranges)
         free((char *)range->name);
     vector_deinit(&request->slow_ranges);
+    function_filter_deinit(&request->filter);
     free(request->default_path);
     free(request->guest_directory);
 }
@@ -144,6 +159,17 @@ static struct error *parse_slow_range(struct request *request)
     struct slow_range *range = vector_push(&request->slow_ranges);
     range->name = xstrndup(optarg, (size_t)(equals - optarg));
     return parse_duration("--save-if-slow", equals + 1, &range->longer_than_ns);
+}
+
+static struct error *parse_hot(enum hot_policy *ret)
+{
+    static const char *const words[] = {
+        [HOT_TIME] = "time", [HOT_COUNT] = "count", [HOT_OFF] = "off"
+    };
+    for (*ret = 0; *ret < COUNT_OF(words); ++*ret)
+        if (!strcasecmp(optarg, words[*ret]))
+            return NULL;
+    return error_create("--hot takes time, count or off, not '%s'", optarg);
 }
 
 static struct error *take_option(struct request *request, int option, char **argv)
@@ -184,6 +210,13 @@ static struct error *take_option(struct request *request, int option, char **arg
     case OPTION_PYTHON:
         options->traces_python = true;
         return NULL;
+    case OPTION_HOT:
+        return parse_hot(&options->hot);
+    case OPTION_ONLY:
+    case OPTION_SKIP:
+        options->filter = &request->filter;
+        request->filter.plain_symbol = plain_symbol;
+        return function_filter_add(&request->filter, option == OPTION_SKIP, optarg);
     case OPTION_LINGER:
         return parse_duration("--linger", optarg, &options->linger_ns);
     case OPTION_SAMPLE_RATE:

@@ -10,6 +10,9 @@ enum {
 
 // In `sites`, the first entry hook of the function that starts at an address.
 #define FIRST_ENTRY_KEY (1ULL << 63)
+// A site that --only or --skip leaves out, and what address_space_function() has found.
+#define SKIPPED_KEY (1ULL << 62)
+#define FUNCTION_KEY (1ULL << 61)
 
 bool address_space_load(struct address_space *space, struct mapping mapping)
 {
@@ -52,6 +55,7 @@ struct lookup {
     struct modules *modules;
     struct names *names;
     uint32_t pid;
+    struct hot *hot; // NULL unless the places are those of hooks
 };
 
 struct place {
@@ -95,7 +99,10 @@ static uint32_t name_of(const struct lookup *lookup, const struct place *place, 
                          .build_id = place->file ? symbol_file_build_id(place->file) : "",
                          .file = place->has_symbol ? place->symbol.file : "",
                          .line = place->has_symbol ? place->symbol.line : 0 };
-    return names_id(lookup->names, &name);
+    uint32_t id = names_id(lookup->names, &name);
+    if (lookup->hot)
+        hot_meet(lookup->hot, id, &name);
+    return id;
 }
 
 // -finstrument-functions also puts hooks around inlined copies, which share their host's frame.
@@ -132,12 +139,14 @@ struct site address_space_site(struct address_space *space, struct modules *modu
                                struct names *names, const struct site_query *query)
 {
     const struct map_entry *known = map_find(&space->sites, query->address);
+    if (!known)
+        known = map_find(&space->sites, SKIPPED_KEY | query->address);
     if (known)
         return site_of(known);
     if (space->sites.count >= MAX_SITES)
         map_deinit(&space->sites);
 
-    struct lookup lookup = { space, modules, names, query->pid };
+    struct lookup lookup = { space, modules, names, query->pid, query->hot };
     struct site site = { 0 };
     if (query->function) {
         site = site_inside_frame(&lookup, query);
@@ -145,9 +154,28 @@ struct site address_space_site(struct address_space *space, struct modules *modu
         struct place place = locate(&lookup, query->address - 1);
         site.name = name_of(&lookup, &place, query->address);
     }
-    if (query->address)
-        memcpy(&map_insert(&space->sites, query->address)->value, &site, sizeof(site));
+    site.is_skipped = hot_function(query->hot, site.name)->is_skipped;
+    uint64_t key = (site.is_skipped ? SKIPPED_KEY : 0) | query->address;
+    if (key)
+        memcpy(&map_insert(&space->sites, key)->value, &site, sizeof(site));
     return site;
+}
+
+uint32_t address_space_function(struct address_space *space, struct modules *modules,
+                                struct names *names, uint32_t pid, uint64_t address)
+{
+    uint64_t key = FUNCTION_KEY | (address & WIRE_48_BITS);
+    const struct map_entry *known = map_find(&space->sites, key);
+    if (known)
+        return (uint32_t)known->value;
+    if (space->sites.count >= MAX_SITES)
+        map_deinit(&space->sites);
+    struct lookup lookup = { space, modules, names, pid, NULL };
+    struct place place = locate(&lookup, address);
+    uint32_t name = place.has_symbol ? name_of(&lookup, &place, address) : NO_FUNCTION;
+    space->has_unknown_sites |= !place.mapping;
+    map_insert(&space->sites, key)->value = name;
+    return name;
 }
 
 void address_space_init_copy(struct address_space *space, const struct address_space *original)

@@ -4,6 +4,7 @@
 // another, so one may still be in an old layout when the next is in a new one.
 #pragma once
 
+#include "record/hot.h"
 #include "record/modules.h"
 #include "record/names.h"
 
@@ -25,8 +26,9 @@ struct address_space {
 // It fits a map's value.
 struct site {
     uint32_t name;
+    uint32_t is_skipped : 1; // if so, `sites` does not have it under its plain address
     // The rest is for hooks that run inside the frame.
-    int32_t frame_offset : 30;
+    int32_t frame_offset : 29;
     uint32_t from_frame_pointer : 1;
     uint32_t is_inlined : 1;
 };
@@ -51,10 +53,17 @@ struct site_query {
     uint64_t function; // from a hook that runs inside the frame, or 0
     bool is_entry;
     uint32_t pid;
+    struct hot *hot;
 };
 
 struct site address_space_site(struct address_space *space, struct modules *modules,
                                struct names *names, const struct site_query *query);
+
+#define NO_FUNCTION UINT32_MAX
+
+// The name of the function whose symbol covers the address, or NO_FUNCTION.
+uint32_t address_space_function(struct address_space *space, struct modules *modules,
+                                struct names *names, uint32_t pid, uint64_t address);
 
 void address_space_init_copy(struct address_space *space, const struct address_space *original);
 void address_space_deinit(struct address_space *space);

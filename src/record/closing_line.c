@@ -100,6 +100,11 @@ void say_closing_line(const struct recorder *recorder, const struct record_optio
     if (execs->untraced_count > 1)
         fprintf(out, " and %s more", format_count(execs->untraced_count - 1).text);
 
+    unsigned percent = hot_avoidable_percent(&recorder->hot, outcome->duration_ns);
+    if (percent)
+        fprintf(out, "; timing each call took about %u%% of the run, which --hot count would cut",
+                percent);
+
     autofree char *path = text_for_shell(options->path);
     const char *prefix = *options->path == '-' ? "./" : "";
     if (has_events || lost || is_cut)

@@ -120,6 +120,7 @@ static int record_to_end(struct run *run)
     recorder_finish(&run->recorder);
     if (run->options->traces_python && !run->arena.session->has_python)
         sink_notice(run->sink, "--python traced nothing: the command ran no CPython interpreter");
+    function_filter_say_unmatched(run->options->filter, run->sink);
     slow_ranges_say_unseen(&run->recorder.slow_ranges, run->sink);
     struct outcome outcome = { .duration_ns =
                                    now_ns - run->start.ns -
@@ -162,6 +163,7 @@ static struct error *start(struct run *run, struct cursor words, const char *com
         return error;
     }
     run->arena.layout.wants_all_calls = options->wants_all_calls;
+    run->arena.layout.hook_mode = hot_hook_mode(options);
     arena_hold_lifeline(&run->arena);
     run->command.sensors = run->sensors = sensors_create(options, run->sink, 0);
     if ((error = command_start(&run->command, options->command, &run->arena, run->door,

@@ -28,6 +28,13 @@ struct slow_range {
     uint64_t longer_than_ns;
 };
 
+// What happens to functions that prove frequent and short.
+enum hot_policy {
+    HOT_TIME,
+    HOT_COUNT,
+    HOT_OFF
+};
+
 // A zero turns its option off.
 struct record_options {
     char **command;
@@ -36,6 +43,8 @@ struct record_options {
     bool drops_when_full, avoids_tsc;
     bool traces_python;
     bool leaves_gpus_alone, wants_all_calls;
+    enum hot_policy hot;
+    struct function_filter *filter;
     uint64_t max_size_bytes;
     uint64_t delay_ns, duration_ns;
     uint64_t linger_ns; // how long to wait for children that outlive the command

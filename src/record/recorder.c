@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include "record/call_counts.h"
 #include "record/host_clock.h"
 #include "record/sampling/sampler.h"
 #include "record/thread.h"
@@ -24,6 +25,7 @@ void recorder_init(struct recorder *recorder, const struct record_options *optio
                            .samples = { .sink = sink },
                            .has_begun = !options->delay_ns,
                            .settled_ticks = host_clock_ticks() };
+    hot_init(&recorder->hot, options, sink);
     slow_ranges_init(&recorder->slow_ranges, options, &recorder->names);
 }
 
@@ -37,6 +39,7 @@ void recorder_deinit(struct recorder *recorder)
     map_deinit(&recorder->processes_by_serial);
     vector_deinit(&recorder->processes);
     vector_deinit(&recorder->threads);
+    hot_deinit(&recorder->hot);
     slow_ranges_deinit(&recorder->slow_ranges);
     execs_deinit(&recorder->execs);
     modules_deinit(&recorder->modules);
@@ -45,7 +48,7 @@ void recorder_deinit(struct recorder *recorder)
 
 void recorder_begin(struct recorder *recorder)
 {
-    uint64_t ticks = host_clock_ticks();
+    uint64_t ticks = call_counts_void(recorder);
     recorder->has_begun = true;
     sink_keep_from(recorder->sink, ticks);
     sampler_begin(recorder->sampler, ticks);
@@ -160,6 +163,7 @@ void recorder_drain(struct recorder *recorder)
             thread_flush(*thread, true);
     }
     end_threads(recorder, false);
+    call_counts_poll(recorder);
     sampler_drain(recorder->sampler);
     vector_for_each (process, &recorder->processes)
         process_settle(*process);
@@ -202,6 +206,7 @@ void recorder_flush(struct recorder *recorder, bool all_pending)
     write_work(recorder, all_pending ? UINT64_MAX : recorder->flushed_ticks[1]);
     sampler_flush(recorder->sampler);
     sample_output_flush(&recorder->samples);
+    call_counts_flush(recorder);
     write_losses(recorder);
     execs_settle(&recorder->execs, recorder->settled_ticks, false);
     forget_ended_processes(recorder, recorder->flushed_ticks[0]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/execs.h"
+#include "record/hot.h"
 #include "record/modules.h"
 #include "record/sample_output.h"
 #include "record/slow_ranges.h"
@@ -18,6 +19,7 @@ struct recorder {
     struct modules modules;
     struct execs execs;
     struct slow_ranges slow_ranges;
+    struct hot hot;
     struct work_output work, pending;
     bool had_pending;
     struct sample_output samples;

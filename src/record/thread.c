@@ -1,5 +1,7 @@
 #include "record/thread.h"
 
+#include "record/call_counts.h"
+
 struct thread *thread_create(struct process *process, struct ring *ring)
 {
     struct thread *thread = xcalloc(1, sizeof(*thread));
@@ -140,6 +142,7 @@ void thread_drain(struct thread *thread)
 void thread_end(struct thread *thread)
 {
     struct process *process = thread->process;
+    call_counts_end_thread(thread);
     // The thread may have ended while its ring was full.
     uint64_t lost = thread->ring->shared->lost;
     if (thread->recorder->arena->layout.drops_when_full && lost > thread->lost) {

@@ -36,6 +36,9 @@ struct thread {
     uint32_t sequence;
     uint64_t bytes_since_keyframe;
     struct tally tally; // of the chunk
+
+    uint64_t timed_calls;       // from hooks, roughly
+    struct call_counts *counts; // NULL until it has an untimed call
 };
 
 // A thread's time never runs backwards, whatever its ring says.

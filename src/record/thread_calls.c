@@ -1,6 +1,6 @@
 // Entries and exits from the compiler's hooks.
 
-#include "record/thread.h"
+#include "record/thread_hot.h"
 
 enum {
     // An id takes at most 5 bytes, and a step within an epoch too.
@@ -15,15 +15,15 @@ static inline uint64_t frame_of(struct site site, struct wire_slot slot, struct 
     return (base + (uint64_t)(int64_t)site.frame_offset - 8) & WIRE_48_BITS;
 }
 
-static inline bool was_jumped_to(struct wire_slot second)
-{
-    return wire_kind(second) == 1;
-}
-
 // Nearly every event passes through here, so all that it needs is in local variables.
 size_t thread_take_plain_calls(struct thread *thread, const volatile struct wire_slot *slots,
                                size_t slot_count)
 {
+    // Then each call needs judging, and we come here between any two events.
+    if (thread->recorder->hot.policy != HOT_TIME) {
+        thread_end_untimed_frames(thread);
+        return 0;
+    }
     struct call_stack *stack = thread->stacks.current;
     struct thread_chunk *chunk = &thread->chunk;
     uint64_t epoch_ticks = (uint64_t)thread->ring->epoch << 32;
@@ -74,7 +74,7 @@ size_t thread_take_plain_calls(struct thread *thread, const volatile struct wire
                 if ((kind != WIRE_ENTER_INSIDE && kind != WIRE_EXIT_INSIDE) || at + 1 == end)
                     break;
                 struct wire_slot second = { at[1].low, at[1].high };
-                if (was_jumped_to(second))
+                if (hook_was_jumped_to(second))
                     break;
                 stack_pointer = frame_of(site, slot, second);
             }
@@ -102,22 +102,30 @@ size_t thread_take_plain_calls(struct thread *thread, const volatile struct wire
     stack->calls.count = (size_t)(top - stack->calls.items) + 1;
     chunk->slice_count += entries;
     thread->tally.calls += entries;
+    thread->timed_calls += thread->state.is_muted ? 0 : entries;
     thread->ticks = chunk->last_ticks = last_ticks;
     return (size_t)(at - slots);
 }
 
-static struct site find_site(struct thread *thread, const struct ring_event *event, bool is_entry)
+struct site thread_find_site(struct thread *thread, const struct ring_event *event,
+                             uint64_t *ret_stack_pointer)
 {
     struct recorder *recorder = thread->recorder;
+    unsigned kind = wire_kind(event->slot);
     struct site_query query = { .address = wire_address(event->slot),
                                 .function = wire_address(event->second),
-                                .is_entry = is_entry,
-                                .pid = thread->process->pid };
-    return address_space_site(&thread->process->space, &recorder->modules, &recorder->names,
-                              &query);
+                                .is_entry = kind != WIRE_EXIT_INSIDE,
+                                .pid = thread->process->pid,
+                                .hot = &recorder->hot };
+    struct site site =
+        address_space_site(&thread->process->space, &recorder->modules, &recorder->names, &query);
+    *ret_stack_pointer = kind == WIRE_ENTER_INSIDE || kind == WIRE_EXIT_INSIDE
+                             ? frame_of(site, event->slot, event->second)
+                             : wire_stack(event->slot);
+    return site;
 }
 
-static void take_entry(struct thread *thread, struct site site, uint64_t stack_pointer)
+void thread_enter_call(struct thread *thread, struct site site, uint64_t stack_pointer)
 {
     // Whatever had this place on the stack is gone, unless it is what we were inlined into.
     struct call_stack *stack = stack_set_select(&thread->stacks, stack_pointer);
@@ -129,36 +137,37 @@ static void take_entry(struct thread *thread, struct site site, uint64_t stack_p
     thread->tally.calls++;
 }
 
-// Of the frames that share this place on the stack, it ends the innermost one with the name, or
-// without a name the outermost.
-static void take_exit(struct thread *thread, const uint32_t *name, uint64_t stack_pointer)
+// Of the frames that share its place on the stack, it ends the innermost one with the hook's name,
+// or if the hook has none the outermost.
+const struct open_call *thread_exit_call(struct thread *thread, const struct ring_event *event)
 {
+    bool has_name = wire_kind(event->slot) != WIRE_EXIT && !hook_was_jumped_to(event->second);
+    uint64_t stack_pointer = wire_stack(event->slot);
+    uint32_t name = has_name ? thread_find_site(thread, event, &stack_pointer).name : 0;
     struct call_stack *stack = stack_set_select(&thread->stacks, stack_pointer);
     thread_unwind_below(thread, stack, stack_pointer);
     const struct open_call *call = call_stack_top(stack);
     for (; call->stack_pointer == stack_pointer; call--) {
-        if (name ? call->name == *name : call[-1].stack_pointer != stack_pointer) {
+        if (has_name ? call->name == name : call[-1].stack_pointer != stack_pointer) {
             while (call_stack_top(stack) != call)
                 thread_pop(thread, stack, OP_UNWOUND);
             thread_pop(thread, stack, OP_EXIT);
-            return;
+            return call;
         }
     }
+    return NULL;
 }
 
 void thread_take_hook(struct thread *thread, const struct ring_event *event)
 {
     unsigned kind = wire_kind(event->slot);
-    if (kind == WIRE_ENTER) {
-        take_entry(thread, find_site(thread, event, true), wire_stack(event->slot));
-    } else if (kind == WIRE_EXIT || (kind == WIRE_EXIT_INSIDE && was_jumped_to(event->second))) {
-        take_exit(thread, NULL, wire_stack(event->slot));
+    if (thread->recorder->hot.selects) {
+        thread_take_selected_hook(thread, event);
+    } else if (kind == WIRE_ENTER || kind == WIRE_ENTER_INSIDE) {
+        uint64_t stack_pointer;
+        struct site site = thread_find_site(thread, event, &stack_pointer);
+        thread_enter_call(thread, site, stack_pointer);
     } else {
-        struct site site = find_site(thread, event, kind == WIRE_ENTER_INSIDE);
-        uint64_t stack_pointer = frame_of(site, event->slot, event->second);
-        if (kind == WIRE_ENTER_INSIDE)
-            take_entry(thread, site, stack_pointer);
-        else
-            take_exit(thread, &site.name, stack_pointer);
+        thread_exit_call(thread, event);
     }
 }

@@ -1,6 +1,6 @@
 // The records in a thread's ring: markers, API calls, device work, and news about its stacks.
 
-#include "record/thread.h"
+#include "record/thread_hot.h"
 
 _Static_assert((int)WIRE_ARG_INT == ARG_INT && (int)WIRE_ARG_UINT == ARG_UINT &&
                    (int)WIRE_ARG_DOUBLE == ARG_DOUBLE && (int)WIRE_ARG_TEXT == ARG_TEXT &&
@@ -326,6 +326,11 @@ static void take_stack(struct incoming *record)
         stack_set_declare(&record->thread->stacks, record->value, size, kind, stack_pointer);
 }
 
+static void take_called(struct incoming *record)
+{
+    thread_take_called(record->thread, record->value, record->payload);
+}
+
 static void take_fork(struct incoming *record)
 {
     const struct map_entry *fork = map_find(&record->thread->recorder->forks, record->value);
@@ -356,6 +361,7 @@ bool thread_take_record(struct thread *thread, struct ring_event *event)
         [WIRE_UNWIND] = take_unwind,
         [WIRE_STACK] = take_stack,
         [WIRE_THREAD_PAUSE] = take_pause,
+        [WIRE_CALLED] = take_called,
         [WIRE_PUSH] = take_push,
         [WIRE_POP] = take_pop,
         [WIRE_START] = take_start,

@@ -29,6 +29,16 @@ static void set_totals(json_t *row, const struct totals *totals)
     set_count(row, "unfinished", totals->unfinished);
 }
 
+static void set_timing(const struct view *view, json_t *row, uint32_t name, bool in_tree)
+{
+    if (view->catalog->names[name].kind != NAME_FUNCTION)
+        return;
+    struct certainties known = certainties_of(view->profile, name, in_tree);
+    json_object_set_new(row, "hooks", json_string(timing_key(view->catalog, name)));
+    json_object_set_new(row, "calls_exact", json_boolean(known.calls == FIGURE_EXACT));
+    json_object_set_new(row, "times_exact", json_boolean(known.times == FIGURE_EXACT));
+}
+
 static void set_place(json_t *row, const struct name *name)
 {
     if (name->kind != NAME_FUNCTION)
@@ -48,6 +58,7 @@ static void write_section(struct json_writer *writer, const struct view *view,
         const struct totals *totals = &view->profile->names[names.items[i]];
         json_t *row = json_name(view, names.items[i]);
         set_totals(row, totals);
+        set_timing(view, row, names.items[i], false);
         set_place(row, &view->catalog->names[names.items[i]]);
         if (section->kind == NAME_COPY)
             set_count(row, "bytes", totals->size_bytes);
@@ -79,6 +90,7 @@ static void write_arcs(struct json_writer *writer, const struct view *view)
             json_pack("{so so}", "caller", json_text(view->catalog->names[arcs[i].caller].text),
                       "callee", json_text(view->catalog->names[arcs[i].callee].text));
         set_totals(row, &arcs[i].totals);
+        set_timing(view, row, arcs[i].callee, false);
         set_count(row, "caller_id", arcs[i].caller);
         set_count(row, "callee_id", arcs[i].callee);
         write_row(writer, row);
@@ -99,6 +111,7 @@ static void write_tree(struct json_writer *writer, const struct view *view, cons
         json_object_set_new(row, "parent", json_index(node->parent));
         set_count(row, "depth", node->depth);
         set_totals(row, &totals);
+        set_timing(view, row, name, true);
         write_row(writer, row);
     }
     end_list(writer);

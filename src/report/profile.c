@@ -148,8 +148,7 @@ static void sum_paths(struct profile *profile)
         add_totals(&profile->names[path->name], totals);
         if (path->kind != NAME_FUNCTION)
             continue;
-        struct map_entry *number =
-            map_insert(&arc_numbers, (uint64_t)path->caller << 32 | (path->name + 1));
+        struct map_entry *number = map_insert(&arc_numbers, arc_key(path->caller, path->name));
         if (!number->value) {
             *vector_push(&profile->arcs) =
                 (struct arc){ .caller = path->caller, .callee = path->name };
@@ -157,6 +156,7 @@ static void sum_paths(struct profile *profile)
         }
         add_totals(&profile->arcs.items[number->value - 1].totals, totals);
     }
+    untimed_add_up(profile, &arc_numbers);
     for (size_t i = 0; i < profile->catalog->name_count; i++)
         add_totals(&profile->kinds[profile->catalog->names[i].kind], profile->names[i]);
 }
@@ -241,6 +241,7 @@ struct error *profile_read(struct timeline *timeline, const struct timeline_sele
                                         .counter = on_counter,
                                         .span = on_span,
                                         .sample = on_sample,
+                                        .count = untimed_take_count,
                                         .work = on_work };
     struct error *error = timeline_read(timeline, selection, &visitor);
 

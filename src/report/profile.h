@@ -7,6 +7,7 @@
 #include "report/end_state.h"
 #include "report/resources.h"
 #include "report/sample_profile.h"
+#include "report/untimed.h"
 
 // Recursion counts once in total_ns.
 struct totals {
@@ -56,6 +57,7 @@ struct profile {
     struct device_use *devices;
     struct totals kinds[NAME_KIND_COUNT];
     VECTOR(struct arc) arcs;
+    struct counted_calls counted;
     struct repair_count repairs[REPAIR_KIND_COUNT];
     struct overhead overhead;
     struct end_state end;

@@ -7,7 +7,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${TICKTRAIL_GUEST_DIR})
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${TICKTRAIL_GUEST_DIR})
 
 set(arch arch/x86_64)
-file(GLOB core CONFIGURE_DEPENDS *.c)
+file(GLOB core CONFIGURE_DEPENDS *.c ${arch}/*.c)
 file(GLOB preload CONFIGURE_DEPENDS preload/*.c)
 
 add_library(ticktrail-runtime MODULE ${core} ${preload} ${arch}/hooks.S ${arch}/observers.S)

@@ -1,5 +1,6 @@
 #include "runtime/markers.h"
 
+#include "runtime/counting.h"
 #include "runtime/process.h"
 #include "runtime/thread.h"
 #include "ticktrail.h"
@@ -166,6 +167,7 @@ EXPORT uint64_t ticktrail_marker_v1(enum ticktrail_action_ action, const char *n
     case TICKTRAIL_PAUSE_:
     case TICKTRAIL_RESUME_:
         process_emit_value(WIRE_PAUSE, action == TICKTRAIL_PAUSE_);
+        counting_restart();
         break;
     }
     return 0;

@@ -7,6 +7,7 @@
 struct process {
     _Alignas(WIRE_PAGE_BYTES) _Atomic uint64_t generation; // the ring's serial, or 0 without one
     uint64_t key;                                          // the generation, in the high half
+    _Atomic uint64_t salt; // see wire_salt(); 0 until a thread counts
     _Atomic bool locked, attaching, has_threads;
     uint32_t pid, first_tid;
     struct writer writer;

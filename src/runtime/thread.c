@@ -2,6 +2,7 @@
 
 #include "runtime/arch/x86_64/offsets.h"
 #include "runtime/clock.h"
+#include "runtime/counting.h"
 #include "runtime/process.h"
 #include "runtime/record.h"
 
@@ -26,6 +27,10 @@ _Static_assert(offsetof(struct thread, rseq_distance) == THREAD_RSEQ_DISTANCE &&
                    offsetof(struct thread, writer.block) == THREAD_BLOCK &&
                    offsetof(struct process, generation) == PROCESS_GENERATION &&
                    offsetof(struct process, key) == PROCESS_KEY &&
+                   offsetof(struct thread, counters) == THREAD_COUNTERS &&
+                   offsetof(struct process, salt) == PROCESS_SALT &&
+                   offsetof(struct wire_counter, from) == COUNTER_FROM &&
+                   offsetof(struct wire_counter, count) == COUNTER_COUNT &&
                    offsetof(struct wire_ring, head) == 0 && WIRE_BLOCK_BYTES == WIRE_BLOCK_SIZE,
                "the hooks depend on these");
 
@@ -37,7 +42,7 @@ extern EXPORT void *__libc_stack_end;
 
 #define NO_FAST_PATH UINT64_MAX
 
-__thread struct thread this_thread = { .fast_key = NO_FAST_PATH };
+__thread struct thread this_thread = { .fast_key = NO_FAST_PATH, .counters = no_counters };
 
 static pthread_key_t end_key;
 static bool has_end_key;
@@ -114,6 +119,7 @@ static void find_rseq(struct thread *thread)
 static bool attach(struct thread *thread)
 {
     thread->writer.limit = 0;
+    thread->counters = no_counters;
     uint32_t index;
     // The child of a vfork() borrows this thread's TLS, so a ring of its own would die under us.
     struct wire_ring *ring = session_is_live() && process_attach() && process_is_caller()
@@ -161,7 +167,9 @@ static inline __attribute__((always_inline)) bool
 emit_quickly(struct thread *thread, struct wire_slot *slots, size_t slot_count)
 {
     struct writer *writer = &thread->writer;
-    if (!thread->rseq_distance && slot_count > 1 && wire_kind(slots[0]) == WIRE_RECORD)
+    // commit_by_exchange() stamps every slot, and only this record's payload has room for that.
+    if (!thread->rseq_distance && slot_count > 1 && wire_kind(slots[0]) == WIRE_RECORD &&
+        wire_type(slots[0]) != WIRE_CALLED)
         return false;
     uint64_t size = slot_count * WIRE_SLOT_BYTES;
     while (thread_has_ring()) {
@@ -201,6 +209,7 @@ static enum outcome emit_carefully(struct thread *thread, struct wire_slot *slot
     thread->fast_key = NO_FAST_PATH;
     if ((!thread_has_ring() || writer_has_lost_ring(writer)) && !attach(thread))
         return NO_RING;
+    counting_find_table(thread);
     if (!writer_reserve(writer, slot_count)) {
         thread->has_gap = session_layout.drops_when_full;
         return FULL;
@@ -264,18 +273,6 @@ void thread_emit_words(enum wire_record_type type, uint64_t value, uint64_t low,
     struct wire_slot slots[] = { wire_record_of(type, WIRE_SLOT_BYTES, value), { low, high } };
     if (runtime_is_on && __builtin_expect(!emit_quickly(&this_thread, slots, 2), 0))
         emit_slowly(&this_thread, slots, 2, counts);
-}
-
-// Called from hooks.S. `stack` holds the hook's return address.
-void hook_slowly(unsigned kind, const uint64_t *stack, uint64_t frame_pointer, uint64_t function,
-                 uint64_t caller)
-{
-    bool inside = kind == WIRE_ENTER_INSIDE || kind == WIRE_EXIT_INSIDE;
-    struct wire_slot slots[] = {
-        wire_slot_of(kind, (uintptr_t)(inside ? stack : stack + 1), *stack),
-        wire_slot_of(*stack == caller, frame_pointer, function),
-    };
-    thread_emit(slots, inside ? 2 : 1, kind == WIRE_ENTER || kind == WIRE_ENTER_INSIDE);
 }
 
 EXPORT void ticktrail_unwind_v1(uint64_t stack_pointer)

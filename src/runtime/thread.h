@@ -12,6 +12,7 @@ struct thread {
     // fork, a new epoch, a full ring and a thread that has none.
     uint64_t fast_key;
     uint64_t generation; // of the process that the ring was claimed in
+    struct wire_counter *counters;
     struct writer writer;
 
     uint64_t fork_id; // during fork(), and in its child

@@ -254,6 +254,9 @@ static void play_on_stack(struct replay *replay, uint64_t operation, struct curs
         extra.args = source_get_args(source, details, storage);
         if (!details->failed)
             enter(replay, stack, name, 0, time_ns, &extra);
+    } else if (operation == OP_ENTER_STAND_IN) {
+        enter(replay, stack, source_name(source, get_varint(details), stack->kind_bits),
+              FRAME_INHERITED | FRAME_STAND_IN, time_ns, NULL);
     } else if (operation == OP_EXIT_DETAILED) {
         extra.args = source_get_args(source, details, storage);
         leave(replay, stack, 0, time_ns, &extra);

@@ -53,6 +53,7 @@ void catalog_deinit(struct catalog *catalog)
     vector_deinit(&catalog->threads);
     vector_deinit(&catalog->devices);
     vector_deinit(&catalog->notices);
+    vector_deinit(&catalog->timings);
     map_for_each (entry, &catalog->texts)
         free(entry->pointer);
     map_deinit(&catalog->texts);
@@ -195,6 +196,12 @@ static void take_entry(struct loader *loader, const struct entry *entry)
             const char *notice = keep_text(catalog, entry->notice);
             *vector_push(&catalog->notices) = notice;
         }
+        break;
+    case ENTRY_TIMING:
+        index = source_name(source, entry->id, 1U << NAME_FUNCTION);
+        vector_extend_to(&catalog->timings, (size_t)index + 1);
+        if (entry->timing < TIMING_KIND_COUNT && entry->timing > catalog->timings.items[index])
+            catalog->timings.items[index] = (uint8_t)entry->timing;
         break;
     case ENTRY_LOSS:
         if (entry->id < LOSS_CAUSE_COUNT)

@@ -14,6 +14,7 @@ struct catalog {
     VECTOR(struct timeline_device) devices;
     VECTOR(const char *) notices;
     struct map given_names;  // by device and stream
+    byte_buffer timings;     // by name
     struct map name_indexes; // by content, plus 1
     struct map texts;        // owns every string above
 };

@@ -1,6 +1,7 @@
 #include "timeline/timeline.h"
 
 #include "base/progress.h"
+#include "timeline/count_replay.h"
 #include "timeline/replay.h"
 #include "timeline/sample_replay.h"
 #include "timeline/sensor_replay.h"
@@ -29,6 +30,8 @@ static void show_catalog(struct timeline *timeline)
         .thread_count = catalog->threads.count,
         .devices = catalog->devices.items,
         .device_count = catalog->devices.count,
+        .timings = catalog->timings.items,
+        .timing_count = catalog->timings.count,
         .notices = catalog->notices.items,
         .notice_count = catalog->notices.count,
     };
@@ -169,6 +172,7 @@ static void read_lone_chunk(const struct pass *pass, const struct chunk *chunk)
         bool is_wanted;
         bool (*replay)(const struct pass *pass, struct cursor columns[static CHUNK_MAX_COLUMNS]);
     } kinds[CHUNK_KIND_COUNT] = {
+        [CHUNK_COUNTS] = { pass->visitor->count != NULL, count_replay_chunk },
         [CHUNK_SAMPLES] = { pass->visitor->sample != NULL, sample_replay_chunk },
     };
     uint8_t kind = chunk->header.kind;

@@ -58,16 +58,24 @@ struct timeline_catalog {
     uint64_t start_ns, end_ns;
     uint64_t lost[LOSS_CAUSE_COUNT]; // a call counts as one event
     struct map given_names;          // for timeline_stream_name()
+    const uint8_t *timings;          // see timeline_timing()
+    size_t timing_count;
 };
 
 // NULL unless the program named it.
 const char *timeline_stream_name(const struct timeline_catalog *catalog, uint32_t device,
                                  uint32_t stream);
 
+static inline enum timing timeline_timing(const struct timeline_catalog *catalog, uint32_t name)
+{
+    return name < catalog->timing_count ? catalog->timings[name] : TIMING_WHOLE;
+}
+
 enum frame_flags {
     // Its call is not counted: it began in the parent of a fork, or was already counted before a
     // pause or a damaged chunk. Its time does count.
     FRAME_INHERITED = 1,
+    FRAME_STAND_IN = 32, // inherited too: an untimed function, around a timed call that it made
     // The rest are known only to leave().
     FRAME_UNWOUND = 2,    // skipped by longjmp() or an exception
     FRAME_UNFINISHED = 4, // open when its thread or the trail ended, or its exit was lost
@@ -154,6 +162,15 @@ static inline uint64_t sample_blocked_ns(const struct timeline_sample *stretch)
     return stretch->end_ns - stretch->start_ns - stretch->running_ns - stretch->queued_ns;
 }
 
+// Calls that were counted and not timed, in a stretch of about 0.1 s.
+struct timeline_count {
+    uint32_t thread;
+    uint32_t caller, callee; // names; the caller may be TIMELINE_NONE
+    uint64_t start_ns, end_ns;
+    uint64_t calls;
+    bool is_estimate; // the window cuts the stretch, and takes its share
+};
+
 // Every callback is optional, and its arguments last only for the call. Each thread's events come
 // in time order. Threads, spans and work interleave loosely, and work may come before its launch.
 struct timeline_visitor {
@@ -177,6 +194,7 @@ struct timeline_visitor {
     void (*work)(void *context, const struct timeline_work *work);
     // A thread's samples of one kind come in time order, and loosely among its other events.
     void (*sample)(void *context, const struct timeline_sample *sample);
+    void (*count)(void *context, const struct timeline_count *count);
     // Between chunks, and only with skips_calls. It alone may call timeline_read() itself.
     void (*rest)(void *context);
 };

@@ -36,6 +36,7 @@ static const struct field fields[ENTRY_TYPE_COUNT][9] = {
     [ENTRY_DEVICE_CLOCK] = { FIELD(device_clock.device_ticks), FIELD(device_clock.host_ticks) },
     [ENTRY_GIVEN_NAME] = { FIELD(given_name.text), FIELD(given_name.stream) },
     [ENTRY_NOTICE] = { FIELD(notice) },
+    [ENTRY_TIMING] = { FIELD(timing) },
     [ENTRY_LOSS] = { FIELD(lost) },
     [ENTRY_END] = { FIELD(end.ending), FIELD(end.has_status), FIELD(end.wait_status) },
 };

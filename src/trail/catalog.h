@@ -16,6 +16,7 @@ enum entry_type {
     ENTRY_LOSS, // its id is a loss_cause
     ENTRY_END,
     ENTRY_GIVEN_NAME, // of a device or one of its streams; its id is the device's
+    ENTRY_TIMING,     // its id is a function's name
     ENTRY_TYPE_COUNT
 };
 
@@ -56,6 +57,7 @@ struct entry {
         } given_name;
         const char *notice;
         uint64_t lost;
+        uint32_t timing;
         struct {
             uint32_t ending;
             uint32_t has_status, wait_status;

@@ -30,6 +30,15 @@ struct name {
     uint32_t line;
 };
 
+// How much of a function's calls a trail has. Each has lost more than the one before.
+enum timing {
+    TIMING_WHOLE,
+    TIMING_NONE,    // from plain -pg: all were counted, and none timed
+    TIMING_COUNTED, // all were counted, but only the first timed
+    TIMING_OFF,     // only the first were counted and timed
+    TIMING_KIND_COUNT
+};
+
 enum arg_type {
     ARG_INT,
     ARG_UINT,

@@ -29,6 +29,7 @@ enum thread_operation {
     OP_GAP,            // events lost. Every frame is unfinished, as of the previous operation
     OP_PAUSE,          // every frame is clipped; a keyframe follows
     OP_END,            // whether the thread lived to the end of its process
+    OP_ENTER_STAND_IN, // name. An untimed function, for as long as a timed call that it made
     OP_ENTER = 16,     // plus the name
 };
 

@@ -13,6 +13,7 @@
 #define WIRE_ENTER_INSIDE 3
 #define WIRE_EXIT_INSIDE 4
 #define WIRE_RECORD 5
+#define WIRE_ENTER_ONLY 0 // in WIRE_CALLED: no exit will follow, and there is no `stack`
 // From a plugin, for an interpreted function. `stack` is the plugin's own, and `address` is a
 // <name>, plus WIRE_NAMED_EXIT at its end. The end of name 0 is that of all such calls.
 #define WIRE_NAMED 7
@@ -51,6 +52,7 @@ enum wire_record_type {
     WIRE_THREAD_END, // name
     WIRE_UNWIND,     // value: the stack pointer that longjmp() or a catch restores
     WIRE_STACK,      // value: its lowest address. size, is for signals, the thread's stack pointer
+    WIRE_CALLED,     // value: the function's return address. The slots of an entry hook
     WIRE_THREAD_PAUSE,    // value: 1 to pause this thread alone, 0 to resume
     WIRE_PUSH,            // value: the domain's <name>. text, <args>
     WIRE_POP,             // value: the domain's <name>

@@ -2,6 +2,8 @@
 // wire_session and then the rings. Both sides come from one build, which WIRE_VERSION checks.
 #pragma once
 
+#include "wire/counters.h"
+
 #include <linux/futex.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -36,6 +38,7 @@ struct wire_layout {
     bool uses_tsc;        // else ticks are nanoseconds of CLOCK_BOOTTIME
     bool drops_when_full;
     bool wants_all_calls;
+    uint8_t hook_mode;
     uint32_t timer_period_ns; // if not 0, each thread samples itself with a CPU-time timer
 };
 
@@ -87,6 +90,8 @@ struct wire_ring {
     uint64_t fork_id;               // in the first rings of a forked child
     wire_lifeline writer;
     _Atomic bool outlives_writer; // the process's first thread left, but others may run on
+    _Atomic bool wants_counters;  // the recorder asks the thread to use its table
+    _Atomic uint64_t salt_ticks;  // in a process's ring: see wire_salt()
 };
 
 enum {
@@ -98,7 +103,8 @@ _Static_assert(sizeof(struct wire_ring) <= WIRE_RING_HEADER_BYTES, "the header m
 
 static inline uint64_t wire_ring_bytes(const struct wire_layout *layout)
 {
-    return WIRE_PAGE_BYTES + (uint64_t)layout->ring_blocks * WIRE_BLOCK_BYTES;
+    uint64_t block_bytes = WIRE_BLOCK_BYTES + WIRE_COUNTERS_PER_BLOCK * WIRE_COUNTER_BYTES;
+    return WIRE_PAGE_BYTES + layout->ring_blocks * block_bytes;
 }
 
 static inline uint64_t wire_ring_offset(const struct wire_layout *layout, uint32_t index)
@@ -115,4 +121,9 @@ static inline uint32_t wire_order_index(uint64_t position)
 static inline uint8_t *wire_block(struct wire_ring *ring, uint32_t block)
 {
     return (uint8_t *)ring + WIRE_RING_HEADER_BYTES + (uint64_t)block * WIRE_BLOCK_BYTES;
+}
+
+static inline struct wire_counter *wire_counters(struct wire_ring *ring, uint32_t ring_blocks)
+{
+    return (struct wire_counter *)wire_block(ring, ring_blocks);
 }

@@ -1,11 +1,15 @@
 // How the preloaded runtime meets the dynamic loader.
 
+#include "runtime/preload/loader.h"
+
+#include "runtime/counting.h"
 #include "runtime/modules.h"
 #include "runtime/preload/next.h"
 #include "runtime/process.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 
 void *next_function(enum next_function function)
 {
@@ -27,11 +31,19 @@ __attribute__((constructor)) static void find_next_functions(void)
         next_function(function);
 }
 
-// The stubs call this too, for a module with no _init, or a program with its own __gmon_start__.
+static int report_modules(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)module, (void)size, (void)context;
+    modules_report_new();
+    counting_restart();
+    return 1;
+}
+
 EXPORT void ticktrail_loaded_v1(void)
 {
     runtime_start();
-    modules_report_new();
+    // Only for its lock: a -pg hook can come here while another thread is in dlopen().
+    dl_iterate_phdr(report_modules, NULL);
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): others chose these names

@@ -9,6 +9,11 @@
     X(__longjmp_chk)                                                                               \
     X(makecontext)                                                                                 \
     X(vfork)                                                                                       \
+    X(dlclose)                                                                                     \
+    X(mcount)                                                                                      \
+    X(__fentry__)                                                                                  \
+    X(__monstartup)                                                                                \
+    X(_mcleanup)                                                                                   \
     X(sigaltstack)                                                                                 \
     X(execve)                                                                                      \
     X(execv)                                                                                       \

@@ -1,6 +1,7 @@
 // ROCTx markers. Being preloaded, these take the place of those in a ROCTx library that the program
 // links, and a program that opens one gets the runtime's handle.
 
+#include "runtime/counting.h"
 #include "runtime/markers.h"
 #include "runtime/preload/next.h"
 #include "runtime/process.h"
@@ -55,6 +56,7 @@ static int set_paused(uint64_t tid, bool is_paused)
         thread_emit_value(WIRE_THREAD_PAUSE, is_paused);
     if (!tid)
         process_emit_value(WIRE_PAUSE, is_paused);
+    counting_restart();
     return 0;
 }
 

@@ -39,6 +39,15 @@ static inline void arch_touch_stack(void)
     __asm__ volatile("cmpb $0, -768(%%rsp)" : : : "cc", "memory");
 }
 
+// For a hook that must call the dynamic loader, which uses SSE but nothing wider.
+static inline void arch_call_keeping_vectors(void (*function)(void))
+{
+    _Alignas(16) char state[512];
+    __asm__ volatile("fxsave64 %0" : "=m"(state) : : "memory");
+    function();
+    __asm__ volatile("fxrstor64 %0" : : "m"(state) : "memory");
+}
+
 static inline char *arch_thread_pointer(void)
 {
     char *pointer;

@@ -1,9 +1,11 @@
-// The hooks' fast path. It needs the TSC and rseq; hook_slowly() handles everything else.
+// The hooks' fast paths. Timing needs the TSC and rseq; hook_slowly() handles everything else.
 //
 // gcc calls its hooks with arguments and results in any register, even r10 and r11 before a tail
 // jump, so these change only the flags.
 
 #include "runtime/arch/x86_64/offsets.h"
+#include "runtime/hooks.h"
+#include "wire/counters.h"
 #include "wire/events.h"
 
 // Points the thread's rseq area at a section, which the kernel abandons for `abort` if a signal or
@@ -41,7 +43,77 @@
     mov -24(%rsp), %rdx
 .endm
 
-.macro hook name, kind, inside, counts
+.macro call_slow_path kind
+    push $\kind
+    .cfi_adjust_cfa_offset 8
+    call slow_path
+    add $8, %rsp
+    .cfi_adjust_cfa_offset -8
+.endm
+
+// Jumps to `differs` unless the counter at %rax is this call's.
+.macro compare_counter site, from, differs
+    mov \site, %rcx
+    xor this_process + PROCESS_SALT(%rip), %rcx
+    cmp %rcx, (%rax)
+    jne \differs
+    mov \from, %rcx
+    cmp %rcx, COUNTER_FROM(%rax)
+    jne \differs
+.endm
+
+// Adds 1 to the call's counter and runs `finish`, or goes on below if it has none. One instruction
+// does the adding, so a signal cannot split it.
+.macro count site, from, finish=ret
+    mov %rax, -8(%rsp)
+    mov %rcx, -16(%rsp)
+    mov \from, %rcx
+    mov \site, %rax
+    lea (%rax, %rcx, 8), %eax
+    imul $WIRE_COUNTER_HASH, %eax, %eax
+    shr $WIRE_COUNTER_HASH_SHIFT, %eax
+    and counter_mask(%rip), %eax
+    mov this_thread@gottpoff(%rip), %rcx
+    add %fs:THREAD_COUNTERS(%rcx), %rax
+    compare_counter \site, \from, .Lsearch\@
+.Lfound\@:
+    incq COUNTER_COUNT(%rax)
+    js .Lpatch\@
+    mov -8(%rsp), %rax
+    mov -16(%rsp), %rcx
+    \finish
+
+.Lpatch\@:
+    btrq $WIRE_PATCH_BIT, COUNTER_COUNT(%rax)
+    mov -8(%rsp), %rax
+    mov -16(%rsp), %rcx
+    call_slow_path HOOK_PATCH
+    \finish
+
+.Lsearch\@:
+    movl $WIRE_COUNTER_PROBES, -24(%rsp)
+.Lnext\@:
+    cmpq $0, (%rax)
+    je .Labsent\@
+    decl -24(%rsp)
+    jz .Labsent\@
+    add $WIRE_COUNTER_BYTES, %rax
+    compare_counter \site, \from, .Lnext\@
+    jmp .Lfound\@
+.Labsent\@:
+    mov -8(%rsp), %rax
+    mov -16(%rsp), %rcx
+.endm
+
+.macro count_early_call
+    cmpb $0, runtime_has_started(%rip)
+    jne .Lstarted\@
+    incq runtime_early_calls(%rip)
+.Lstarted\@:
+.endm
+
+// `from` is where an entry finds its function's return address.
+.macro hook name, kind, inside, from
     .globl \name
     .type \name, @function
     .balign 64
@@ -49,8 +121,9 @@
     .cfi_startproc
     endbr64
     // First, because an IFUNC resolver can get here before relocation, or before there is TLS.
-    cmpb $0, runtime_is_on(%rip)
-    je .Loff_\name
+    cmpb $WIRE_HOOKS_TIME, hook_mode(%rip)
+    jne .Lselect_\name
+.Ltime_\name:
     save_scratch
 .Lretry_\name:
     begin_restartable .Lstart_\name, .Lend_\name, .Labort_\name, %rcx, %rdx, %rax
@@ -94,39 +167,92 @@
     abort_target .Labort_\name
     jmp .Lretry_\name
 
-.Loff_\name:
-    .if \counts
-    cmpb $0, runtime_has_started(%rip)
-    jne 1f
-    incq runtime_early_calls(%rip)
-1:
-    .endif
-    ret
-
 .Lslow_\name:
     restore_scratch
-    push $\kind
-    .cfi_adjust_cfa_offset 8
-    call slow_path
-    add $8, %rsp
-    .cfi_adjust_cfa_offset -8
+.Lcall_\name:
+    call_slow_path \kind
+    ret
+
+    .balign 64
+.Lselect_\name:
+    .ifnb \from
+    cmpb $WIRE_HOOKS_HOT, hook_mode(%rip)
+    jne .Lnot_hot_\name
+    count (%rsp), \from
+    jmp .Lcall_\name
+.Lnot_hot_\name:
+    .endif
+    cmpb $HOOKS_OFF, hook_mode(%rip)
+    je .Loff_\name
+    .if \kind == WIRE_EXIT_INSIDE
+    cmp (%rsp), %rsi
+    jne .Lwas_called
+    count %rdi, $0
+    jmp .Ltime_\name
+.Lwas_called:
+    .endif
+    count (%rsp), $0
+    jmp .Ltime_\name
+
+.Loff_\name:
+    cmpb $0, runtime_is_on(%rip)
+    jne .Lcall_\name
+    .ifnb \from
+    count_early_call
+    .endif
     ret
     .cfi_endproc
     .size \name, . - \name
 .endm
 
+.macro pass_on next
+    cmpq $0, \next(%rip)
+    jne .Lpass\@
+    ret
+.Lpass\@:
+    jmp *\next(%rip)
+.endm
+
+// For plain -pg, which has no exit hooks.
+.macro gprof_hook name, kind, from, next
+    .globl \name
+    .type \name, @function
+    .balign 64
+\name:
+    .cfi_startproc
+    endbr64
+    cmpb $0, runtime_is_on(%rip)
+    je .Loff_\name
+    count (%rsp), \from, "pass_on \next"
+    call_slow_path \kind
+.Loff_\name:
+    count_early_call
+    pass_on \next
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
     .text
-    hook ticktrail_enter_v1, WIRE_ENTER, 0, 1
-    hook ticktrail_exit_v1, WIRE_EXIT, 0, 0
-    hook ticktrail_enter_inside_v1, WIRE_ENTER_INSIDE, 1, 1
-    hook ticktrail_exit_inside_v1, WIRE_EXIT_INSIDE, 1, 0
+    .globl hooks_begin, hooks_end
+    .hidden hooks_begin, hooks_end
+hooks_begin:
+    nop // so that the label names no hook
+    hook ticktrail_enter_v1, WIRE_ENTER, 0, 8(%rsp)
+    hook ticktrail_exit_v1, WIRE_EXIT, 0
+    hook ticktrail_enter_inside_v1, WIRE_ENTER_INSIDE, 1, %rsi
+    hook ticktrail_exit_inside_v1, WIRE_EXIT_INSIDE, 1
 
 #ifdef RUNTIME_PRELOADED
     // For programs built with -finstrument-functions and none of our link flags.
     .globl __cyg_profile_func_enter, __cyg_profile_func_exit
     .set __cyg_profile_func_enter, ticktrail_enter_inside_v1
     .set __cyg_profile_func_exit, ticktrail_exit_inside_v1
+
+    gprof_hook mcount, HOOK_MCOUNT, 8(%rbp), gprof_mcount
+    gprof_hook __fentry__, HOOK_FENTRY, 8(%rsp), gprof_fentry
 #endif
+hooks_end:
+    nop
 
 // The runtime's C code is compiled to use no vector register, so only these need saving.
     .type slow_path, @function

@@ -1,0 +1,60 @@
+#include "report/untimed.h"
+
+#include "report/profile.h"
+
+#include <sys/param.h>
+
+void untimed_take_count(void *context, const struct timeline_count *count)
+{
+    struct profile *profile = context;
+    map_insert(&profile->counted.arcs, arc_key(count->caller, count->callee))->value +=
+        count->calls;
+    profile->counted.is_estimate |= count->is_estimate;
+    struct thread_use *use = &profile->threads[count->thread];
+    use->first_ns = MIN(use->first_ns, count->start_ns);
+    use->last_ns = MAX(use->last_ns, count->end_ns);
+}
+
+void untimed_add_up(struct profile *profile, struct map *arc_numbers)
+{
+    map_for_each (counted, &profile->counted.arcs) {
+        struct arc arc = { .caller = (uint32_t)(counted->key >> 32),
+                           .callee = (uint32_t)counted->key - 1 };
+        struct map_entry *number = map_insert(arc_numbers, counted->key);
+        if (!number->value) {
+            *vector_push(&profile->arcs) = arc;
+            number->value = profile->arcs.count;
+        }
+        profile->arcs.items[number->value - 1].totals.calls += counted->value;
+        profile->names[arc.callee].calls += counted->value;
+    }
+    map_deinit(&profile->counted.arcs);
+
+    // A stand-in stands on the nearest timed frame, which need not be its caller.
+    size_t kept = 0;
+    vector_for_each (arc, &profile->arcs)
+        if (arc->totals.calls || timeline_timing(profile->catalog, arc->callee) == TIMING_WHOLE)
+            profile->arcs.items[kept++] = *arc;
+    profile->arcs.count = kept;
+}
+
+struct certainties certainties_of(const struct profile *profile, uint32_t name, bool in_tree)
+{
+    enum timing timing = timeline_timing(profile->catalog, name);
+    if (timing == TIMING_WHOLE)
+        return (struct certainties){ FIGURE_EXACT, FIGURE_EXACT };
+    struct certainties known = { profile->counted.is_estimate ? FIGURE_ESTIMATE : FIGURE_EXACT,
+                                 timing == TIMING_NONE ? FIGURE_UNKNOWN : FIGURE_PARTIAL };
+    if (in_tree || timing == TIMING_OFF)
+        known.calls = FIGURE_PARTIAL;
+    return known;
+}
+
+const char *timing_key(const struct timeline_catalog *catalog, uint32_t name)
+{
+    static const char *const keys[TIMING_KIND_COUNT] = { [TIMING_WHOLE] = "time",
+                                                         [TIMING_NONE] = "pg",
+                                                         [TIMING_COUNTED] = "count",
+                                                         [TIMING_OFF] = "off" };
+    return keys[timeline_timing(catalog, name)];
+}
