@@ -1,3 +1,4 @@
+import json
 import signal
 
 import pytest
@@ -149,3 +150,12 @@ def test_the_layer_passes_calls_on_when_nothing_records(scenes):
     layer = harness.BUILD / "lib" / "ticktrail" / "libticktrail-opencl.so"
     layered = harness.run(scenes, "queues", env={**opencl.ENVIRONMENT, "OPENCL_LAYERS": layer})
     assert layered.stdout == harness.run(scenes, "queues", env=opencl.ENVIRONMENT).stdout
+
+
+def test_doctor_tries_the_layer():
+    def finding(**env):
+        output = harness.ticktrail("doctor", "--format", "json", env=env).stdout
+        row, = (row for row in json.loads(output)["checks"] if row["name"] == "opencl")
+        return row["status"], row["detail"]
+    assert finding(**opencl.ENVIRONMENT) == ("ok", "the loader takes the layer, and has 1 platform")
+    assert finding(OCL_ICD_VENDORS="none.icd") == ("missing", "the loader finds no platform")

@@ -42,5 +42,8 @@ check_function check_runtime, check_clock, check_rseq, check_sampling, check_deb
 check_function check_process_sensors, check_cpu_frequency, check_software_counters,
     check_hardware_counters, check_nvml, check_amdgpu;
 
+// In opencl_checks.c.
+check_function check_opencl;
+
 // In cuda_checks.c.
 check_function check_cuda_plugin, check_cuda_driver, check_cupti;
