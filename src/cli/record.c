@@ -24,7 +24,8 @@ enum {
 };
 
 static const char help[] =
-    "Usage: ticktrail record [OPTION...] -- COMMAND [ARGUMENT...]\n\n"
+    "Usage: ticktrail record [OPTION...] -- COMMAND [ARGUMENT...]\n"
+    "       ticktrail record [OPTION...] --pid PID\n\n"
     "Runs the command, and writes its samples, function calls, markers and GPU work to a trail.\n"
     "It ends as the command did. Its own messages go to stderr.\n\n"
     "Options:\n"
@@ -54,6 +55,7 @@ static const char help[] =
     "  --counters NAME,...   also count these perf events, such as cycles,cache-misses\n"
     "  --on-full wait|drop   what a thread does when it outruns the recorder (default: wait)\n"
     "  --linger TIME         how long to wait for children that outlive the command (default: 2s)\n"
+    "  --pid PID             sample a running process, until it ends, Ctrl-C or --duration\n"
     "  --sample-rate HZ      samples for each second of a thread's CPU time (default: 1000)\n"
     "  --sampler auto|perf|timer|off\n"
     "                        auto uses perf events, and CPU-time timers where those are refused\n"
@@ -83,6 +85,7 @@ enum {
     OPTION_NO_TSC,
     OPTION_SAMPLE_RATE,
     OPTION_SAMPLER,
+    OPTION_PID,
 };
 
 static const struct option long_options[] = {
@@ -106,6 +109,7 @@ static const struct option long_options[] = {
     { "linger", required_argument, NULL, OPTION_LINGER },
     { "no-tsc", no_argument, NULL, OPTION_NO_TSC },
     { "sample-rate", required_argument, NULL, OPTION_SAMPLE_RATE },
+    { "pid", required_argument, NULL, OPTION_PID },
     { "sampler", required_argument, NULL, OPTION_SAMPLER },
     { 0 },
 };
@@ -221,6 +225,8 @@ static struct error *take_option(struct request *request, int option, char **arg
         return parse_duration("--linger", optarg, &options->linger_ns);
     case OPTION_SAMPLE_RATE:
         return parse_sample_rate(optarg, &options->sample_rate_hz);
+    case OPTION_PID:
+        return parse_pid(optarg, &options->pid);
     case OPTION_SAMPLER:
         return parse_sampler(optarg, &options->sampler);
     case OPTION_NO_TSC:
@@ -234,10 +240,19 @@ static struct error *take_option(struct request *request, int option, char **arg
 static struct error *parse(struct request *request, int argc, char **argv)
 {
     struct record_options *options = &request->options;
-    for (int option; (option = getopt_long(argc, argv, "+:ho:", long_options, NULL)) != -1;) {
+    const char *for_commands = NULL;
+    for (int option, i = 0; (option = getopt_long(argc, argv, "+:ho:", long_options, &i)) != -1;) {
+        if (!suits_pid(long_options[i].name))
+            for_commands = long_options[i].name;
         struct error *error = take_option(request, option, argv);
         if (error || request->wants_help)
             return error;
+    }
+    if (options->pid) {
+        if (!options->path)
+            options->path = request->default_path = trail_name_for_pid(options->pid);
+        options->command = argv + optind;
+        return check_pid_options(options, for_commands);
     }
     if (optind == argc)
         return error_create("no command to record, as in: ticktrail record -- ./app");

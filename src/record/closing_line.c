@@ -107,7 +107,7 @@ void say_closing_line(const struct recorder *recorder, const struct record_optio
 
     autofree char *path = text_for_shell(options->path);
     const char *prefix = *options->path == '-' ? "./" : "";
-    if (has_events || lost || is_cut)
+    if (has_events || recorder->samples.kept[SAMPLE_THREAD_TIME] || lost || is_cut)
         fprintf(out, ". Next: ticktrail report %s%s%s", outcome->was_killed ? "--stacks " : "",
                 prefix, path);
     else if (execs->untraced_count || options->delay_ns)

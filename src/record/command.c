@@ -1,6 +1,7 @@
 #include "record/command.h"
 
 #include "record/host_clock.h"
+#include "record/sampling/proc_files.h"
 #include "record/sensors/sensors.h"
 
 #include <dirent.h>
@@ -15,6 +16,7 @@
 enum {
     MERGED_SIGNAL_NS = 100 * 1000 * 1000,
     TERMINAL_POLL_MS = 50,
+    ATTACHED_POLL_MS = 50,
 };
 
 struct error *command_init(struct command *command)
@@ -115,6 +117,11 @@ static bool went_to_group(struct command *command, int signal, pid_t sender)
            (sender == command->pid || now_ns - last->ns < MERGED_SIGNAL_NS);
 }
 
+static bool asks_to_end(int signal)
+{
+    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+}
+
 static void take_signal(struct command *command, const struct signalfd_siginfo *info)
 {
     int signal = (int)info->ssi_signo;
@@ -124,8 +131,7 @@ static void take_signal(struct command *command, const struct signalfd_siginfo *
     } else if (sender == getpid() || sender == command->witness.pid) {
         return; // our own failed write, or the witness continuing us
     } else if (command->has_ended) {
-        command->is_told_to_end |=
-            signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+        command->is_told_to_end |= asks_to_end(signal);
     } else if (went_to_group(command, signal, sender)) {
         if (sender != command->pid && has_own_group(command))
             kill(-command->pid, signal);
@@ -230,6 +236,47 @@ struct error *command_start(struct command *command, char **argv, struct arena *
     command->has_thread = true;
     close_inherited();
     return NULL;
+}
+
+static void take_own_signal(struct command *command, int signal)
+{
+    struct sigaction action;
+    if (signal == SIGHUP && sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        return; // nohup
+    if (signal == SIGTSTP)
+        raise(SIGSTOP);
+    command->is_told_to_end |= asks_to_end(signal);
+    command->is_told_to_save |= signal == SIGUSR2 && command->saves_on_signal;
+    arena_wake(command->arena);
+}
+
+static void *watch(void *context)
+{
+    struct command *command = context;
+    while (proc_is_running((uint32_t)command->pid)) {
+        struct pollfd polls[] = { { .fd = command->quit, .events = POLLIN },
+                                  { .fd = command->signals, .events = POLLIN } };
+        if (poll(polls, COUNT_OF(polls), ATTACHED_POLL_MS) > 0 && polls[0].revents)
+            return NULL;
+        struct signalfd_siginfo info;
+        if (read(command->signals, &info, sizeof(info)) == sizeof(info))
+            take_own_signal(command, (int)info.ssi_signo);
+    }
+    command->has_no_descendants = true;
+    command->has_ended = true;
+    arena_wake(command->arena);
+    return NULL;
+}
+
+struct error *command_attach(struct command *command, pid_t pid, struct arena *arena,
+                             bool saves_on_signal)
+{
+    command->pid = pid;
+    command->arena = arena;
+    command->saves_on_signal = saves_on_signal;
+    int cause = pthread_create(&command->thread, NULL, watch, command);
+    command->has_thread = !cause;
+    return cause ? error_create("cannot start a thread: %s", strerror(cause)) : NULL;
 }
 
 void command_deinit(struct command *command)

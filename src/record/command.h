@@ -18,7 +18,7 @@ struct command {
     // The arena is woken whenever one of these changes.
     _Atomic bool has_ended;
     _Atomic bool has_no_descendants;
-    _Atomic bool is_told_to_end; // by a signal after the command ended
+    _Atomic bool is_told_to_end; // by a signal after the command ended, or while attached
     _Atomic bool is_told_to_save;
     int wait_status; // once it has ended
 
@@ -43,5 +43,10 @@ struct error *command_init(struct command *command);
 // descriptors but stderr.
 struct error *command_start(struct command *command, char **argv, struct arena *arena,
                             struct door *door, bool saves_on_signal);
+
+// Instead, watches a running process, which gets none of our signals. It ends with a wait status of
+// 0.
+struct error *command_attach(struct command *command, pid_t pid, struct arena *arena,
+                             bool saves_on_signal);
 
 void command_deinit(struct command *command);

@@ -37,10 +37,21 @@ static void destroy(struct exec *exec)
     free(exec);
 }
 
+static void count_as_untraced(struct execs *execs, struct exec *exec)
+{
+    if (!execs->untraced_count++)
+        execs->first_untraced = xstrdup(exec->name);
+    destroy(exec);
+}
+
+static bool is_in_census(const struct execs *execs, const struct exec *exec)
+{
+    return execs->census && census_name_program(execs->census, exec);
+}
+
 static void list_as_untraced(struct execs *execs, struct exec *exec, uint64_t end_ticks)
 {
-    if (!execs->census ||
-        !census_name_program(execs->census, exec->pid, exec->ticks, exec->name, exec->command))
+    if (!is_in_census(execs, exec))
         sink_entry(execs->sink, &(struct entry){ .type = ENTRY_PROCESS,
                                                  .id = (*execs->process_count)++,
                                                  .process = { .name = exec->name,
@@ -50,9 +61,7 @@ static void list_as_untraced(struct execs *execs, struct exec *exec, uint64_t en
                                                               .pid = exec->pid,
                                                               .parent_pid = exec->parent_pid,
                                                               .untraced = true } });
-    if (!execs->untraced_count++)
-        execs->first_untraced = xstrdup(exec->name);
-    destroy(exec);
+    count_as_untraced(execs, exec);
 }
 
 bool execs_has_arrived(const struct execs *execs, uint32_t pid, uint64_t since_ticks)
@@ -71,7 +80,7 @@ void execs_await(struct execs *execs, uint32_t pid, uint32_t parent_pid, uint64_
     *exec = (struct exec){ pid, parent_pid, ticks, .command = command_text(words) };
     exec->name = xstrdup(basename(get_text(&words)));
     if (!pid) {
-        list_as_untraced(execs, exec, ticks);
+        *vector_push(&execs->without_pid) = exec;
         return;
     }
     struct map_entry *entry = map_insert(&execs->awaited, pid);
@@ -99,8 +108,27 @@ void execs_arrive(struct execs *execs, uint32_t pid, uint64_t ticks)
         execs_cancel(execs, pid);
 }
 
+// They are announced before they start, so the census gets a second chance.
+static void settle_without_pid(struct execs *execs, bool all)
+{
+    size_t kept = 0;
+    vector_for_each (item, &execs->without_pid) {
+        struct exec *exec = *item;
+        if (all || exec->was_gone) {
+            list_as_untraced(execs, exec, exec->ticks);
+        } else if (is_in_census(execs, exec)) {
+            count_as_untraced(execs, exec);
+        } else {
+            exec->was_gone = true;
+            execs->without_pid.items[kept++] = exec;
+        }
+    }
+    execs->without_pid.count = kept;
+}
+
 void execs_settle(struct execs *execs, uint64_t ticks, bool all)
 {
+    settle_without_pid(execs, all);
     struct map awaited = execs->awaited;
     execs->awaited = (struct map){ 0 };
     map_for_each (entry, &awaited) {
@@ -120,6 +148,9 @@ void execs_deinit(struct execs *execs)
 {
     map_for_each (entry, &execs->awaited)
         destroy(entry->pointer);
+    vector_for_each (exec, &execs->without_pid)
+        destroy(*exec);
+    vector_deinit(&execs->without_pid);
     map_deinit(&execs->awaited);
     map_deinit(&execs->arrivals);
     free(execs->first_untraced);

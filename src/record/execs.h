@@ -19,6 +19,7 @@ struct execs {
     struct census *census; // or NULL. It lists those that it has seen itself
     struct map awaited;    // an exec for each pid
     struct map arrivals;   // the latest time for each pid
+    VECTOR(struct exec *) without_pid;
     uint64_t untraced_count;
     char *first_untraced;
 };

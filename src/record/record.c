@@ -5,6 +5,7 @@
 #include "record/command.h"
 #include "record/environment.h"
 #include "record/host_clock.h"
+#include "record/sampling/proc_files.h"
 #include "record/sampling/sampler.h"
 #include "record/sensors/sensors.h"
 
@@ -84,6 +85,8 @@ static enum trail_ending drain_until_end(struct run *run)
         uint64_t now_ns = host_clock_now().ns;
         if (is_over(run, now_ns))
             return ENDING_COMMAND_ENDED;
+        if (options->pid && run->command.is_told_to_end)
+            return ENDING_INTERRUPTED;
         if (now_ns >= end_ns || sink_has_stopped(run->sink))
             return ENDING_DURATION; // the sink knows better if it has stopped
         if (!recorder->has_begun && now_ns >= begin_ns)
@@ -125,10 +128,11 @@ static int record_to_end(struct run *run)
     struct outcome outcome = { .duration_ns =
                                    now_ns - run->start.ns -
                                    (run->recorder.has_begun ? run->options->delay_ns : 0) };
-    outcome.size_bytes =
-        sink_finish(run->sink, ending, command->has_ended ? command->wait_status : -1);
+    bool has_status = command->has_ended && !run->options->pid;
+    outcome.size_bytes = sink_finish(run->sink, ending, has_status ? command->wait_status : -1);
 
-    for (uint32_t doorbell; doorbell = arena_doorbell(&run->arena), !command->has_ended;)
+    for (uint32_t doorbell;
+         doorbell = arena_doorbell(&run->arena), !command->has_ended && !run->options->pid;)
         arena_sleep(&run->arena, doorbell, FLUSH_INTERVAL_NS);
     outcome.was_killed = ending == ENDING_COMMAND_ENDED && WIFSIGNALED(command->wait_status) &&
                          WTERMSIG(command->wait_status) != SIGINT;
@@ -165,15 +169,18 @@ static struct error *start(struct run *run, struct cursor words, const char *com
     run->arena.layout.wants_all_calls = options->wants_all_calls;
     run->arena.layout.hook_mode = hot_hook_mode(options);
     arena_hold_lifeline(&run->arena);
-    run->command.sensors = run->sensors = sensors_create(options, run->sink, 0);
-    if ((error = command_start(&run->command, options->command, &run->arena, run->door,
-                               options->keep_last_ns)))
+    run->command.sensors = run->sensors = sensors_create(options, run->sink, (pid_t)options->pid);
+    if ((error = options->pid ? command_attach(&run->command, (pid_t)options->pid, &run->arena,
+                                               options->keep_last_ns)
+                              : command_start(&run->command, options->command, &run->arena,
+                                              run->door, options->keep_last_ns)))
         return error;
     sink_begin(run->sink);
     recorder_init(&run->recorder, options, &run->arena, run->sink, run->door);
     sampler_start(run->sampler, &run->recorder);
-    execs_await(&run->recorder.execs, (uint32_t)run->command.pid, (uint32_t)getpid(),
-                run->start.ticks, words);
+    if (!options->pid)
+        execs_await(&run->recorder.execs, (uint32_t)run->command.pid, (uint32_t)getpid(),
+                    run->start.ticks, words);
     return NULL;
 }
 
@@ -182,7 +189,9 @@ struct error *record_run(const struct record_options *options, int *ret_wait_sta
     byte_buffer words = { 0 };
     for (char **word = options->command; *word; word++)
         put_text(&words, *word);
-    autofree char *command_line = command_text(cursor_over(words.items, words.count));
+    autofree char *command_line = options->pid
+                                      ? proc_command(options->pid)
+                                      : command_text(cursor_over(words.items, words.count));
     struct utsname host = { 0 };
     uname(&host);
 

@@ -37,7 +37,8 @@ enum hot_policy {
 
 // A zero turns its option off.
 struct record_options {
-    char **command;
+    char **command; // empty with a pid
+    uint32_t pid;   // of a running process, to sample
     const char *path;
     const char *guest_directory; // holds the runtime and the plugins
     bool drops_when_full, avoids_tsc;

@@ -21,6 +21,7 @@ char *describe_ending(const struct timeline_source *source)
         [ENDING_DURATION] = "recording reached its --duration",
         [ENDING_MAX_SIZE] = "recording reached its size limit",
         [ENDING_SAVED] = "the flight recorder saved the trail",
+        [ENDING_INTERRUPTED] = "recording was interrupted",
     };
     _Static_assert(COUNT_OF(endings) == ENDING_COUNT, "each ending needs its words");
     uint64_t kept_ns = source->end_ns - source->start_ns;

@@ -83,7 +83,7 @@ static json_t *json_source(const struct timeline_source *source)
     static const char *const endings[] = {
         [ENDING_NONE] = "cut",          [ENDING_COMMAND_ENDED] = "command_ended",
         [ENDING_DURATION] = "duration", [ENDING_MAX_SIZE] = "max_size",
-        [ENDING_SAVED] = "saved",
+        [ENDING_SAVED] = "saved",       [ENDING_INTERRUPTED] = "interrupted",
     };
     _Static_assert(COUNT_OF(endings) == ENDING_COUNT, "each ending needs a key");
     int status = source->wait_status;

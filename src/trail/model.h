@@ -121,6 +121,7 @@ enum trail_ending {
     ENDING_COMMAND_ENDED,
     ENDING_DURATION,
     ENDING_MAX_SIZE,
-    ENDING_SAVED, // by the flight recorder, while the command ran on
+    ENDING_SAVED,       // by the flight recorder, while the command ran on
+    ENDING_INTERRUPTED, // by a signal to `record --pid`
     ENDING_COUNT
 };

@@ -129,7 +129,8 @@ def test_flight_recorder_forgets_old_threads_and_processes(tmp_path):
     trail = record(tmp_path, "sh", "-c", script, *programs, options=["--keep-last", "500ms"]).trail
     profile = report(trail)
     assert [each["name"] for each in profile["processes"]] == ["sh", "sleep", "static_link"]
-    assert len(profile["threads"]) == 1 and counts(profile) == {"main": 1, "leaf": 1000}
+    assert [each["name"] for each in profile["threads"]] == ["sh", "sleep", "static_link"]
+    assert counts(profile) == {"main": 1, "leaf": 1000}
 
 
 def test_idle_threads_do_not_pay_for_each_pause(tmp_path):

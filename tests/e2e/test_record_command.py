@@ -19,8 +19,9 @@ def only_line(result):
 
 def test_default_name_and_closing_line(tmp_path):
     result = ticktrail("record", compile_program("fib.c"), 20, cwd=tmp_path)
-    assert re.fullmatch(r"ticktrail: fib\.trail \([\d.]+ K?B\): 21,892 calls in [\d.]+ [um]?s; "
-                        r"nothing lost\. Next: ticktrail report fib\.trail\n", result.stderr)
+    assert re.fullmatch(r"ticktrail: fib\.trail \([\d.]+ K?B\): 21,892 calls(, \d+ samples?)? "
+                        r"in [\d.]+ [um]?s; nothing lost\. Next: ticktrail report fib\.trail\n",
+                        result.stderr)
     assert os.listdir(tmp_path) == ["fib.trail"]
 
 
@@ -29,10 +30,13 @@ def test_next_command_is_quoted(tmp_path):
     assert result.stderr.endswith("Next: ticktrail report 'it'\\''s $HOME'\n")
 
 
-def test_program_without_hooks(tmp_path):
-    recording = record(tmp_path, "sh", "-c", "echo out; echo error >&2; exit 42", status=42)
+@pytest.mark.parametrize("options, advice", [
+    ([], "Next: ticktrail report "), (["--sampler", "off"], "rebuild with $(ticktrail flags)")])
+def test_program_without_hooks(tmp_path, options, advice):
+    recording = record(tmp_path, "sh", "-c", "echo out; echo error >&2; exit 42", status=42,
+                       options=options)
     assert recording.stdout == "out\n" and recording.stderr.startswith("error\nticktrail: ")
-    assert "rebuild with $(ticktrail flags)" in recording.stderr
+    assert advice in recording.stderr
 
 
 @pytest.mark.parametrize("command, status, message", [
@@ -82,11 +86,13 @@ def test_a_trail_that_is_being_written_is_not_replaced(tmp_path):
         assert "was deleted or replaced" in steps.finish()
 
 
-@pytest.mark.parametrize("command, status, advice", [
-    (["env", "-i", "true"], 0, "ticktrail info"), (["segv.c"], -11, "ticktrail report --stacks")])
-def test_advice_fits_the_run(tmp_path, command, status, advice):
+@pytest.mark.parametrize("command, sampler, status, advice", [
+    (["env", "-i", "true"], "off", 0, "ticktrail info"),
+    (["env", "-i", "true"], "auto", 0, "ticktrail report"),
+    (["segv.c"], "auto", -11, "ticktrail report --stacks")])
+def test_advice_fits_the_run(tmp_path, command, sampler, status, advice):
     words = [compile_program(word) if word.endswith(".c") else word for word in command]
-    recording = record(tmp_path, *words, status=status)
+    recording = record(tmp_path, *words, status=status, options=["--sampler", sampler])
     assert recording.stderr.endswith(f"Next: {advice} {recording.trail}\n")
 
 
@@ -118,6 +124,20 @@ def test_output_through_a_link_or_a_pipe(tmp_path):
     (["record", "--save-if-slow", "frame=1s", "true"], "needs --keep-last"),
     (["record", "--keep-last", "1s", "--save-if-slow", "frame", "true"], "frame=50ms"),
     (["record", "--keep-last", "1s", "--save-if-slow", "frame=2s", "true"], "too short"),
+    (["record", "--sample-rate", "0", "true"], "use --sampler off"),
+    (["record", "--sample-rate", "1MHz", "true"], "from 1 to 20000, not '1MHz'"),
+    (["record", "--sample-rate", "nan", "true"], "from 1 to 20000"),
+    (["record", "--sampler", "ptrace", "true"], "auto, perf, timer or off"),
+    (["record", "--pid", "firefox"], "a process's number, not 'firefox'"),
+    (["record", "--pid", ""], "a process's number"),
+    (["record", "--pid", "-1"], "a process's number"),
+    (["record", "--pid", "4294967297"], "a process's number"),
+    (["record", "--pid", "1\n2"], "one process"),
+    (["record", "--pid", "1", "--pid", "2"], "one process"),
+    (["record", "--pid", "1", "true"], "not both"),
+    (["record", "--linger", "1s", "-o", "a", "--pid", "1"], "--linger needs a command"),
+    (["record", "--pid", "1", "--python"], "--python needs a command"),
+    (["record", "--pid", "1", "--sampler", "timer"], "must be auto or perf"),
     (["flags", "icc"], "neither gcc nor clang"),
     (["profile"], "unknown command"),
 ])

@@ -180,7 +180,8 @@ def test_a_damaged_chunk_costs_only_itself(tmp_path, where):
                             + whole[offset + where + 1:])
         assert re.search("damaged|cut", ticktrail("report", damaged).stderr)
         profile = report(damaged)
-        calls_in_chunk = int.from_bytes(whole[offset + 20:offset + 24], "little")
+        is_of_thread = whole[offset + 4] == 1
+        calls_in_chunk = is_of_thread * int.from_bytes(whole[offset + 20:offset + 24], "little")
         # The next chunk restores the calls that began in this one and were still open.
         missing = 100002 - sum(counts(profile).values())
         assert max(calls_in_chunk - 4, 0) <= missing <= calls_in_chunk

@@ -127,11 +127,13 @@ struct task *census_add_task(struct census *census, struct image *image, uint32_
 {
     census_end_task(census, census_task(census, tid), ticks);
     struct task *task = xcalloc(1, sizeof(*task));
-    *task = (struct task){ .image = image,
-                           .id = census->recorder->thread_count++,
-                           .tid = tid,
-                           .start_ticks = ticks,
-                           .time = { .start_ticks = ticks, .since_ticks = ticks } };
+    *task = (struct task){
+        .image = image,
+        .id = census->recorder->thread_count++,
+        .tid = tid,
+        .start_ticks = ticks,
+        .time = { .start_ticks = ticks, .since_ticks = ticks, .credited_ticks = ticks }
+    };
     census_rename_task(task, name);
     map_insert(&census->tasks_by_tid, (uint64_t)tid + 1)->pointer = task;
     *vector_push(&image->tasks) = task;
@@ -187,8 +189,8 @@ static struct task *take_exec(struct census *census, const struct sighting *exec
 {
     struct image *image = live_image(census, exec->pid);
     struct task *task = census_task(census, exec->tid);
-    if (image && !image->serial && !image->exec_ticks && census->expects_rings && task &&
-        !task->end_ticks && ticks - image->start_ticks < host_clock_ticks_in(LAUNCH_NS)) {
+    if (image && !image->serial && !image->exec_ticks && task && !task->end_ticks &&
+        ticks - image->start_ticks < host_clock_ticks_in(LAUNCH_NS)) {
         rename_image(image, exec->name, NULL);
         census_rename_task(task, exec->name);
     } else {
@@ -225,17 +227,32 @@ struct task *census_take(struct census *census, const struct sighting *sighting,
     return task;
 }
 
-bool census_name_program(struct census *census, uint32_t pid, uint64_t ticks, const char *name,
-                         const char *command)
+static struct image *image_of_exec(const struct census *census, const struct exec *exec)
 {
     struct image *first = NULL;
-    for (struct image *image = find(&census->images_by_pid, pid); image; image = image->previous)
-        if (image->exec_ticks >= ticks)
+    for (struct image *image = find(&census->images_by_pid, exec->pid); image;
+         image = image->previous)
+        if (image->exec_ticks >= exec->ticks)
             first = image;
-    if (!first || first->serial)
+    if (exec->pid)
+        return first;
+    vector_for_each (item, &census->images) {
+        struct image *child = *item;
+        if (child->parent_pid == exec->parent_pid && child->exec_ticks >= exec->ticks &&
+            !child->serial && !child->is_named && !strcmp(child->name, exec->name))
+            return child;
+    }
+    return NULL;
+}
+
+bool census_name_program(struct census *census, const struct exec *exec)
+{
+    struct image *image = image_of_exec(census, exec);
+    if (!image || image->serial)
         return false;
-    rename_image(first, name, command);
-    describe_image(census, first);
+    image->is_named = true;
+    rename_image(image, exec->name, exec->command);
+    describe_image(census, image);
     return true;
 }
 

@@ -15,7 +15,7 @@ struct image {
     uint64_t exec_ticks;    // 0 if it runs its parent's program
     uint64_t serial;        // of its ring, if it has one. That process then writes its entry
     struct image *previous; // with the same pid, if we still have it
-    bool is_described;
+    bool is_described, is_named;
     VECTOR(struct task *) tasks;
     size_t live_tasks;
 
@@ -33,6 +33,7 @@ struct task {
     uint32_t id, tid;
     char name[TASK_NAME_BYTES];
     uint64_t start_ticks, end_ticks;
+    int64_t own_tid; // in its PID namespace, or 0 until that matters
     bool has_ring;
     bool is_described, was_ever_described;
     struct task_time time;
@@ -70,10 +71,8 @@ struct process *census_process_of(const struct census *census, const struct imag
 // Brings its entry and its image's up to date first.
 uint32_t census_task_id(struct census *census, struct task *task);
 
-// Gives its full name and command to the program that the pid began to exec at this time. False if
-// we saw none.
-bool census_name_program(struct census *census, uint32_t pid, uint64_t ticks, const char *name,
-                         const char *command);
+// Gives its full name and command to the program that was announced. False if we saw none.
+bool census_name_program(struct census *census, const struct exec *exec);
 
 // Frees what ended before this time.
 void census_forget_before(struct census *census, uint64_t ticks);

@@ -286,12 +286,28 @@ static void sort(sighting_list *list, sighting_list *spare)
     }
 }
 
+static void empty_rings(struct perf_queue *queue)
+{
+    vector_for_each (ring, &queue->events->rings)
+        empty_ring(queue, ring);
+}
+
+bool perf_queue_has_fork(struct perf_queue *queue, uint32_t tid)
+{
+    pthread_mutex_lock(&queue->lock);
+    empty_rings(queue);
+    bool has_fork = false;
+    vector_for_each (sighting, &queue->backlog)
+        has_fork |= sighting->kind == SIGHTING_FORK && sighting->tid == tid;
+    pthread_mutex_unlock(&queue->lock);
+    return has_fork;
+}
+
 void perf_queue_take(struct perf_queue *queue, uint64_t until_ns, sighting_list *list)
 {
     clear(list);
     pthread_mutex_lock(&queue->lock);
-    vector_for_each (ring, &queue->events->rings)
-        empty_ring(queue, ring);
+    empty_rings(queue);
     swap(list, &queue->backlog);
     // What came later may follow from a record in a ring that we had already passed.
     size_t kept = 0;

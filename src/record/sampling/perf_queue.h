@@ -63,6 +63,9 @@ void perf_queue_destroy(struct perf_queue *queue);
 // If that time has passed, then whatever led to one of them is there too, or was taken earlier.
 void perf_queue_take(struct perf_queue *queue, uint64_t until_ns, sighting_list *list);
 
+// Whether this thread's beginning is among what has not been taken.
+bool perf_queue_has_fork(struct perf_queue *queue, uint32_t tid);
+
 // How many records the kernel lost that no sighting has told of.
 uint64_t perf_queue_untold_losses(struct perf_queue *queue);
 

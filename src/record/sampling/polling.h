@@ -12,5 +12,6 @@ struct polling {
 // Call it in every round. It looks less often the more threads there are.
 void polling_run(struct polling *polling, const struct time_keeper *keeper, uint64_t ticks);
 
-// The thread that writes this ring, or NULL if its process is unknown.
+// Both add the ring's writer to the census. NULL if /proc does not know it by the ring's numbers.
+struct image *polling_meet_process(struct census *census, const struct ring *ring);
 struct task *polling_meet_thread(struct census *census, const struct ring *ring);

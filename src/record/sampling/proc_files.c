@@ -75,6 +75,27 @@ bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *ret)
     return ret->state != 'Z' && ret->state != 'X';
 }
 
+bool proc_is_running(uint32_t pid)
+{
+    struct proc_thread first;
+    int64_t thread_count;
+    return proc_read_thread(pid, pid, &first) ||
+           (proc_read_status(pid, "Threads", &thread_count) && thread_count > 1);
+}
+
+bool proc_read_status(uint32_t tid, const char *key, int64_t *ret)
+{
+    autofree char *text = proc_text("/proc/%u/status", tid);
+    autofree char *heading = xasprintf("\n%s:", key);
+    char *at = text ? strstr(text, heading) : NULL;
+    if (!at)
+        return false;
+    *ret = 0;
+    for (at += strlen(heading); *at == '\t';)
+        *ret = strtoll(at + 1, &at, 10);
+    return true;
+}
+
 bool proc_read_times(uint32_t pid, uint32_t tid, struct proc_times *ret)
 {
     autofree char *text = proc_text("/proc/%u/task/%u/schedstat", pid, tid);

@@ -30,6 +30,12 @@ struct proc_thread {
 // False if it has gone. A zombie has.
 bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *ret);
 
+// Whether any of its threads is left.
+bool proc_is_running(uint32_t pid);
+
+// The last number on the line of the thread's status that has this key.
+bool proc_read_status(uint32_t tid, const char *key, int64_t *ret);
+
 // Since the thread began.
 struct proc_times {
     uint64_t running_ns, queued_ns;

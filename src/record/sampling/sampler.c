@@ -1,8 +1,9 @@
 #include "record/sampling/sampler.h"
 
 #include "record/host_clock.h"
-#include "record/sampling/census.h"
+#include "record/sampling/attach.h"
 #include "record/sampling/polling.h"
+#include "record/sampling/ring_writers.h"
 #include "record/thread.h"
 
 #include <sys/param.h>
@@ -15,6 +16,7 @@ struct sampler {
     struct perf_events events;
     struct perf_queue *queue; // NULL with timers
     struct error *refusal;    // why we use them unasked
+    struct attachment attachment;
     struct census census;
     struct time_keeper keeper;
     struct polling polling;
@@ -38,22 +40,36 @@ static struct error *open_perf(struct sampler *sampler, bool follows_children)
     return error;
 }
 
+static struct error *choose_source(struct sampler *sampler, const struct record_options *options)
+{
+    struct error *error = options->pid ? attach_check(options->pid) : NULL;
+    if (error || options->sampler == SAMPLER_TIMER)
+        return error;
+    const struct error *refusal = sampler->refusal = open_perf(sampler, !options->pid);
+    if (refusal && options->pid)
+        return error_create("--pid needs perf events, which are refused: %s. Start the program "
+                            "with ticktrail record instead",
+                            refusal->message);
+    if (refusal && options->sampler == SAMPLER_PERF)
+        return error_create("perf events are refused: %s. Try --sampler timer", refusal->message);
+    if (options->pid)
+        return attach_to(options->pid, &sampler->events, sampler->queue, &sampler->attachment);
+    return NULL;
+}
+
 struct error *sampler_create(const struct record_options *options, struct arena *arena,
                              struct sampler **ret)
 {
     if (options->sampler == SAMPLER_OFF)
         return NULL;
     struct sampler *sampler = xcalloc(1, sizeof(*sampler));
-    sampler->census.expects_rings = true;
+    sampler->census.expects_rings = !options->pid;
     sampler->keeper = (struct time_keeper){ .census = &sampler->census,
                                             .begin_ticks = options->delay_ns ? UINT64_MAX : 0,
                                             .period_ns = 1000000000 / options->sample_rate_hz };
     sampler->first = sampler->until = host_clock_now();
-    if (options->sampler != SAMPLER_TIMER)
-        sampler->refusal = open_perf(sampler, true);
-    if (sampler->refusal && options->sampler == SAMPLER_PERF) {
-        struct error *error = error_create("perf events are refused: %s. Try --sampler timer",
-                                           sampler->refusal->message);
+    struct error *error = choose_source(sampler, options);
+    if (error) {
         sampler_destroy(sampler);
         return error;
     }
@@ -70,6 +86,8 @@ void sampler_start(struct sampler *sampler, struct recorder *recorder)
     recorder->sampler = sampler;
     recorder->execs.census = &sampler->census;
     sampler->census.recorder = recorder;
+    if (sampler->attachment.pid)
+        attachment_enter(&sampler->attachment, &sampler->census);
     if (sampler->refusal)
         sink_notice(recorder->sink,
                     "sampling with CPU-time timers, since perf events are refused: %s",
@@ -89,6 +107,7 @@ void sampler_destroy(struct sampler *sampler)
         return;
     close_perf(sampler);
     error_destroy(sampler->refusal);
+    vector_deinit(&sampler->attachment.threads);
     census_deinit(&sampler->census);
     vector_deinit(&sampler->stack);
     sightings_deinit(&sampler->sightings);
@@ -144,32 +163,26 @@ void sampler_meet_process(struct sampler *sampler, struct process *process)
     struct image *image = NULL;
     if (sampler && process->ring && process->serial) {
         take_census_until(sampler, process->start_ticks);
-        image = sampler->queue
-                    ? census_image_at(&sampler->census, process->pid, process->start_ticks)
-                    : census_add_image(&sampler->census, process->pid, 0, process->name,
-                                       process->start_ticks);
+        image = sampler->queue ? image_that_writes(&sampler->census, process->ring)
+                               : polling_meet_process(&sampler->census, process->ring);
     }
-    if (!image || image->serial) {
-        process->id = process->recorder->process_count++;
-        return;
+    process->id = image ? image->id : process->recorder->process_count++;
+    if (image) {
+        image->serial = process->serial;
+        process->start_ticks = image->start_ticks;
     }
-    image->serial = process->serial;
-    process->id = image->id;
-    process->start_ticks = image->start_ticks;
 }
 
 void sampler_meet_thread(struct sampler *sampler, struct thread *thread)
 {
-    const struct ring *ring = thread->ring;
     struct task *task = NULL;
     if (sampler) {
-        take_census_until(sampler, ring->start_ticks);
-        task = sampler->queue ? census_task(&sampler->census, ring->tid)
-                              : polling_meet_thread(&sampler->census, ring);
+        take_census_until(sampler, thread->ring->start_ticks);
+        task = sampler->queue ? task_that_writes(&sampler->census, thread->ring)
+                              : polling_meet_thread(&sampler->census, thread->ring);
     }
-    bool is_same = task && !task->has_ring && task->image->id == thread->process->id;
-    thread->id = is_same ? task->id : thread->recorder->thread_count++;
-    if (is_same)
+    thread->id = task ? task->id : thread->recorder->thread_count++;
+    if (task)
         task->has_ring = true;
 }
 
