@@ -208,7 +208,7 @@ static struct error *read_source(struct timeline *timeline, struct source *sourc
         if (selection->activity)
             progress_show(selection->activity, chunk.offset, source->summary->size_bytes);
         if (selection->skips_calls && visitor->rest)
-            visitor->rest(visitor->context);
+            visitor->rest(visitor->context, source->number);
         const struct source_thread *thread =
             selection->skips_calls ? NULL : wanted_thread(&pass, &chunk.header);
         struct cursor columns[CHUNK_MAX_COLUMNS];

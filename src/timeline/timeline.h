@@ -196,7 +196,7 @@ struct timeline_visitor {
     void (*sample)(void *context, const struct timeline_sample *sample);
     void (*count)(void *context, const struct timeline_count *count);
     // Between chunks, and only with skips_calls. It alone may call timeline_read() itself.
-    void (*rest)(void *context);
+    void (*rest)(void *context, size_t source);
 };
 
 enum device_times {

@@ -130,3 +130,18 @@ def test_training_has_as_many_kernels_as_torch_profiler_counts(tmp_path):
     events = Events(trail)
     events.check_launches()
     assert {state for _, state in events.states()} == {"done"}
+
+
+@pytest.mark.parametrize("fault, kind, name", [
+    ("stage", "slow_cpu_stage", "prepare"), ("sync", "synchronization", "cudaDeviceSynchronize"),
+    ("storm", "launch_bound", "work"), ("pageable", "pageable_copies", "Memcpy HtoD")])
+def test_a_planted_fault_is_the_top_finding(record, fault, kind, name):
+    recording = record("faults.cu", fault)
+    gpu = harness.report("--gpu", recording.trail)["gpu"]
+    cost_ns = int(recording.stdout) - (gpu["total"]["kernel_ns"] if fault == "storm" else 0)
+    top = gpu["findings"][0]
+    assert (top["kind"], top["name"], top["stake_ns"]) == (kind, name, pytest.approx(cost_ns, 0.1))
+
+
+def test_a_busy_device_has_no_finding(record):
+    assert harness.report("--gpu", record("faults.cu", "busy").trail)["gpu"]["findings"] == []

@@ -69,8 +69,9 @@ struct place host_place(struct host_thread *thread, struct place base);
 // Follows the spans up to a time, and returns when one next starts or ends.
 uint64_t host_follow_spans(struct host_thread *thread, uint64_t time_ns);
 
-// Answers the questions up to a time, before which the stacks did not change.
-void host_advance(struct host_thread *thread, uint64_t time_ns);
+// Answers the questions up to a time, before which the stacks did not change. Those at that very
+// time wait for the launch itself, since a coarse clock may give its callers the same time.
+void host_advance(struct host_thread *thread, uint64_t time_ns, bool is_launch);
 
 // The innermost frame is an API call that ends now.
 void host_end_call(struct host_thread *thread, uint64_t end_ns);
@@ -78,7 +79,8 @@ void host_end_call(struct host_thread *thread, uint64_t end_ns);
 void host_add_sample(struct host_thread *thread, const struct timeline_sample *sample);
 void host_sort_samples(struct host_thread *thread);
 
-// The sighting that covers now, or NULL. Lowers *until_ns to when that changes.
+// While a question is open: the sighting that covers now, or NULL. Lowers *until_ns to when that
+// changes.
 const struct sighting *host_sighting(struct host_thread *thread, uint64_t *until_ns);
 
 void host_mark_samples(struct host_thread *thread, uint64_t call_start_ns, uint64_t call_end_ns);

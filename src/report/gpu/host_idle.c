@@ -123,7 +123,7 @@ static void answer(struct host_thread *thread, const struct question *question)
 }
 
 // Opens the questions that begin now and answers those that end now. Returns when one next does.
-static uint64_t follow_questions(struct host_thread *thread)
+static uint64_t follow_questions(struct host_thread *thread, bool may_answer)
 {
     uint64_t next_ns = UINT64_MAX;
     for (; thread->next_question < thread->questions.count; thread->next_question++) {
@@ -136,7 +136,7 @@ static uint64_t follow_questions(struct host_thread *thread)
     }
     size_t kept = 0;
     vector_for_each (question, &thread->open) {
-        if (question->launch->launch_ns <= thread->now_ns) {
+        if (may_answer && question->launch->launch_ns <= thread->now_ns) {
             answer(thread, question);
         } else {
             next_ns = MIN(next_ns, question->launch->launch_ns);
@@ -147,11 +147,11 @@ static uint64_t follow_questions(struct host_thread *thread)
     return next_ns;
 }
 
-void host_advance(struct host_thread *thread, uint64_t time_ns)
+void host_advance(struct host_thread *thread, uint64_t time_ns, bool is_launch)
 {
     for (;;) {
         uint64_t until_ns = host_follow_spans(thread, thread->now_ns);
-        uint64_t question_ns = follow_questions(thread);
+        uint64_t question_ns = follow_questions(thread, is_launch || thread->now_ns < time_ns);
         thread->quiet_until_ns = thread->open.count ? 0 : question_ns;
         if (thread->now_ns >= time_ns)
             return;

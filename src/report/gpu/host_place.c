@@ -23,20 +23,41 @@ static uint32_t calls_node(struct host_thread *thread, uint32_t base)
     return node;
 }
 
+struct listed_range {
+    uint64_t start_ns;
+    uint32_t name;
+    const struct timeline_stack *stack; // NULL for a span
+};
+
 struct range_list {
-    struct open_range items[MAX_OPEN_RANGES];
+    const struct profile *profile;
+    struct listed_range items[MAX_OPEN_RANGES];
     size_t count;
 };
 
-// Ranges of several domains, and spans, nest in the order of their starts.
-static bool insert_range(struct range_list *list, uint64_t start_ns, uint32_t name)
+static uint64_t mean_ns(const struct profile *profile, uint32_t name)
+{
+    return profile->names[name].total_ns / MAX(profile->names[name].calls, 1);
+}
+
+// Ranges nest in the order of their starts. Those that were open when the batch began all seem to
+// start then, and the kind that usually lasts longer is taken to be outside.
+static bool is_outside(const struct profile *profile, const struct listed_range *a,
+                       const struct listed_range *b)
+{
+    if (a->start_ns != b->start_ns)
+        return a->start_ns < b->start_ns;
+    return a->stack != b->stack && mean_ns(profile, a->name) > mean_ns(profile, b->name);
+}
+
+static bool insert_range(struct range_list *list, struct listed_range range)
 {
     if (list->count == MAX_OPEN_RANGES)
         return false;
     size_t at = list->count++;
-    for (; at && list->items[at - 1].start_ns > start_ns; at--)
+    for (; at && is_outside(list->profile, &range, &list->items[at - 1]); at--)
         list->items[at] = list->items[at - 1];
-    list->items[at] = (struct open_range){ .start_ns = start_ns, .name = name };
+    list->items[at] = range;
     return true;
 }
 
@@ -44,15 +65,18 @@ static uint32_t ranges_node(struct host_thread *thread, uint32_t base)
 {
     if (thread->knows_ranges && base == thread->ranges_base)
         return thread->ranges_node;
-    struct range_list list;
+    struct range_list list; // too large to clear for each launch
+    list.profile = thread->analysis->profile;
     list.count = 0;
     bool fits = true;
     vector_for_each (span, &thread->open_spans)
-        fits = insert_range(&list, span->start_ns, span->name);
-    vector_for_each (pushed, &thread->range_stacks)
+        fits = insert_range(&list, (struct listed_range){ span->start_ns, span->name, NULL });
+    vector_for_each (pushed, &thread->range_stacks) {
+        const struct timeline_frame *frames = pushed->stack->frames;
         for (size_t i = 0; fits && i < pushed->depth; i++)
-            fits = insert_range(&list, pushed->stack->frames[i].start_ns,
-                                pushed->stack->frames[i].name);
+            fits = insert_range(
+                &list, (struct listed_range){ frames[i].start_ns, frames[i].name, pushed->stack });
+    }
     thread->analysis->report->is_estimate |= !fits;
     thread->knows_ranges = true;
     thread->ranges_node = thread->ranges_base = base;

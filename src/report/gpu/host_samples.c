@@ -45,17 +45,42 @@ void host_sort_samples(struct host_thread *thread)
     vector_sort(&thread->sightings, compare_ends);
 }
 
+// The last sample, if it found the thread running its own code in the gap that is still open.
+static const struct sighting *last_in_gap(const struct host_thread *thread)
+{
+    const struct sighting *last =
+        thread->next_sighting ? &thread->sightings.items[thread->next_sighting - 1] : NULL;
+    return last && last->wait == TIMELINE_NONE && !last->call_ns &&
+                   last->to_ns > thread->open.items->from_ns
+               ? last
+               : NULL;
+}
+
 const struct sighting *host_sighting(struct host_thread *thread, uint64_t *until_ns)
 {
-    for (; thread->next_sighting < thread->sightings.count; thread->next_sighting++) {
-        const struct sighting *sighting = &thread->sightings.items[thread->next_sighting];
-        if (sighting->to_ns <= thread->now_ns)
-            continue;
-        bool has_begun = sighting->from_ns <= thread->now_ns;
-        *until_ns = MIN(*until_ns, has_begun ? sighting->to_ns : sighting->from_ns);
-        return has_begun ? sighting : NULL;
+    const struct sighting *items = thread->sightings.items;
+    size_t count = thread->sightings.count;
+    while (thread->next_sighting < count && items[thread->next_sighting].to_ns <= thread->now_ns)
+        thread->next_sighting++;
+    const struct sighting *next =
+        thread->next_sighting < count ? &items[thread->next_sighting] : NULL;
+    const struct sighting *last = last_in_gap(thread);
+    bool is_next_in_gap = next && next->to_ns <= thread->open.items->launch->launch_ns;
+
+    // The end of a gap is more like its last sample than like what comes after the launch.
+    uint64_t reach_ns = last ? last->to_ns + (last->to_ns - last->from_ns) : 0;
+    if (!is_next_in_gap && thread->now_ns < reach_ns) {
+        *until_ns = MIN(*until_ns, reach_ns);
+        return last;
     }
-    return NULL;
+    if (!next)
+        return NULL;
+    // A thread that is seen twice in one place stayed there, even if it lost its CPU in between.
+    bool has_begun =
+        next->from_ns <= thread->now_ns ||
+        (last && is_next_in_gap && next->wait == TIMELINE_NONE && next->node == last->node);
+    *until_ns = MIN(*until_ns, has_begun ? next->to_ns : next->from_ns);
+    return has_begun ? next : NULL;
 }
 
 void host_mark_samples(struct host_thread *thread, uint64_t call_start_ns, uint64_t call_end_ns)

@@ -90,7 +90,7 @@ static void on_sample(void *context, const struct timeline_sample *sample)
 // The time before an event belongs to the event's own stack, if that had any frames.
 static inline struct host_thread *catch_up(const struct batch *batch,
                                            const struct timeline_stack *stack, size_t depth,
-                                           uint64_t time_ns)
+                                           uint64_t time_ns, bool is_launch)
 {
     struct host_thread *thread = batch->threads[stack->thread];
     if (stack != thread->calls && stack->kind != STACK_RANGES && depth) {
@@ -99,7 +99,7 @@ static inline struct host_thread *catch_up(const struct batch *batch,
         thread->nodes.count = 0;
     }
     if (time_ns >= thread->quiet_until_ns)
-        host_advance(thread, time_ns);
+        host_advance(thread, time_ns, is_launch);
     return thread;
 }
 
@@ -136,9 +136,9 @@ static inline void set_depth(struct host_thread *thread, const struct timeline_s
 static void on_enter(void *context, struct timeline_stack *stack,
                      const struct timeline_details *details)
 {
-    (void)details;
     uint64_t start_ns = stack->frames[stack->depth - 1].start_ns;
-    set_depth(catch_up(context, stack, stack->depth - 1, start_ns), stack, stack->depth);
+    set_depth(catch_up(context, stack, stack->depth - 1, start_ns, details && details->link), stack,
+              stack->depth);
 }
 
 // The thread's innermost frame, which ends now, waited for helper threads.
@@ -176,7 +176,7 @@ static void on_leave(void *context, struct timeline_stack *stack, uint64_t end_n
 {
     (void)details;
     struct batch *batch = context;
-    struct host_thread *thread = catch_up(batch, stack, stack->depth, end_ns);
+    struct host_thread *thread = catch_up(batch, stack, stack->depth, end_ns, false);
     uint32_t name = stack->frames[stack->depth - 1].name;
     if (batch->analysis->catalog->names[name].kind == NAME_API_CALL)
         host_end_call(thread, end_ns);
@@ -243,7 +243,7 @@ static struct error *replay_threads(struct batch *batch, bool helpers)
     struct error *error = timeline_read(batch->analysis->timeline, &selection, &visitor);
     for (size_t i = 0; i < catalog->thread_count; i++) {
         if (batch->selected[i]) {
-            host_advance(batch->threads[i], UINT64_MAX);
+            host_advance(batch->threads[i], UINT64_MAX, true);
             host_place_by_samples(batch->threads[i]);
         }
     }
@@ -295,8 +295,6 @@ static void enter_launch(struct analysis *analysis, const struct launch *launch)
 
 struct error *charge_launches(struct analysis *analysis)
 {
-    if (!analysis->launches.count)
-        return NULL;
     size_t thread_count = analysis->catalog->thread_count;
     autofree struct host_thread **threads = xcalloc(thread_count, sizeof(struct host_thread *));
     autofree bool *selected = xcalloc(thread_count, sizeof(bool));

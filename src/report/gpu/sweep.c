@@ -6,7 +6,7 @@
 enum {
     // Work is put in order unless it starts before this much that arrived earlier.
     LOOKBACK = 1 << 17,
-    BATCH_LAUNCHES = 1 << 17,
+    BATCH_LAUNCHES = 1 << 16,
     MAX_QUEUE_DEPTH = 1 << 16,
     // A kernel's first run loads and tunes it. With this many runs, that is clearly a one-off.
     REPEATED_RUNS = 20,
@@ -42,6 +42,8 @@ struct sweep {
 struct sweeps {
     struct analysis *analysis;
     struct sweep *items;
+    size_t source;
+    VECTOR(uint32_t) begun; // its devices that have had work
     struct error *error;
 };
 
@@ -218,8 +220,10 @@ static void take(struct sweep *sweep, const struct operation *operation)
 static int compare_starts(const void *left, const void *right)
 {
     const struct operation *a = left, *b = right;
-    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
-                                      : COMPARE(a->launch_ns, b->launch_ns);
+    if (a->start_ns != b->start_ns)
+        return COMPARE(a->start_ns, b->start_ns);
+    return a->launch_ns != b->launch_ns ? COMPARE(a->launch_ns, b->launch_ns)
+                                        : COMPARE(a->thread, b->thread);
 }
 
 static void take_all_but(struct sweep *sweep, size_t kept)
@@ -312,21 +316,13 @@ static void on_work(void *context, const struct timeline_work *work)
     };
     if (analysis->catalog->names[work->name].kind == NAME_COPY)
         note_copy(sweep, work, &operation);
-    sweep->device->operations++;
+    if (!sweep->device->operations++)
+        *vector_push(&sweeps->begun) = work->device;
     sweep->is_unsorted |=
         sweep->waiting.count && compare_starts(&operation, vector_last(&sweep->waiting)) < 0;
     *vector_push(&sweep->waiting) = operation;
     if (sweep->waiting.count / 2 == LOOKBACK)
         take_all_but(sweep, LOOKBACK);
-}
-
-static void on_rest(void *context)
-{
-    struct sweeps *sweeps = context;
-    if (sweeps->error)
-        sweeps->analysis->launches.count = 0;
-    else if (sweeps->analysis->launches.count >= BATCH_LAUNCHES)
-        sweeps->error = charge_launches(sweeps->analysis);
 }
 
 static void sweep_init(struct sweep *sweep, struct analysis *analysis, uint32_t index)
@@ -358,8 +354,7 @@ static int compare_transfers(const void *left, const void *right)
 static void sweep_finish(struct sweep *sweep)
 {
     take_all_but(sweep, 0);
-    if (sweep->device->operations)
-        count_tail(sweep);
+    count_tail(sweep);
     vector_sort(&sweep->device->transfers, compare_transfers);
     vector_deinit(&sweep->waiting);
     vector_deinit(&sweep->starts);
@@ -367,13 +362,39 @@ static void sweep_finish(struct sweep *sweep)
     map_deinit(&sweep->kernels_seen);
 }
 
+static void charge_batch(struct sweeps *sweeps, size_t least_launches)
+{
+    if (sweeps->error)
+        sweeps->analysis->launches.count = 0;
+    else if (sweeps->analysis->launches.count >= least_launches)
+        sweeps->error = charge_launches(sweeps->analysis);
+}
+
+// A device's work is all in one file.
+static void finish_file(struct sweeps *sweeps)
+{
+    vector_for_each (index, &sweeps->begun) {
+        sweep_finish(&sweeps->items[*index]);
+        charge_batch(sweeps, BATCH_LAUNCHES);
+    }
+    sweeps->begun.count = 0;
+}
+
+static void on_rest(void *context, size_t source)
+{
+    struct sweeps *sweeps = context;
+    if (source != sweeps->source)
+        finish_file(sweeps);
+    sweeps->source = source;
+    charge_batch(sweeps, BATCH_LAUNCHES);
+}
+
 struct error *sweep_devices(struct analysis *analysis)
 {
-    size_t count = analysis->catalog->device_count;
-    autofree struct sweep *items = xcalloc(count, sizeof(*items));
-    for (uint32_t i = 0; i < count; i++)
+    autofree struct sweep *items = xcalloc(analysis->catalog->device_count, sizeof(*items));
+    for (uint32_t i = 0; i < analysis->catalog->device_count; i++)
         sweep_init(&items[i], analysis, i);
-    struct sweeps sweeps = { analysis, items, NULL };
+    struct sweeps sweeps = { .analysis = analysis, .items = items };
     struct timeline_selection selection = analysis->profile->selection;
     selection.skips_calls = true;
     struct timeline_visitor visitor = { .context = &sweeps, .work = on_work, .rest = on_rest };
@@ -382,9 +403,8 @@ struct error *sweep_devices(struct analysis *analysis)
         error_destroy(sweeps.error);
         sweeps.error = error;
     }
-    for (size_t i = 0; i < count; i++) {
-        sweep_finish(&items[i]);
-        on_rest(&sweeps);
-    }
-    return sweeps.error ? sweeps.error : charge_launches(analysis);
+    finish_file(&sweeps);
+    charge_batch(&sweeps, 1);
+    vector_deinit(&sweeps.begun);
+    return sweeps.error;
 }
