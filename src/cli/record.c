@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/installation.h"
 #include "cli/sampling_options.h"
+#include "cli/waits_option.h"
 #include "record/function_filter.h"
 #include "record/sensors/counters.h"
 #include "report/short_names.h"
@@ -36,6 +37,8 @@ static const char help[] =
     "  --only PATTERN        trace only these functions: 'parse_*', lib:libz.so, file:lexer.c, or\n"
     "                        @FILE for a list. May be repeated\n"
     "  --skip PATTERN        do not trace these\n"
+    "  --waits locks|io|all  also record who waited where: for contended locks and other threads,\n"
+    "                        or in blocking I/O calls and sleeps\n"
     "  --delay TIME          keep nothing until this much time has passed\n"
     "  --duration TIME       stop recording after this long; the command runs on\n"
     "  --max-size SIZE       stop recording at this size; with --keep-last, the memory to use\n"
@@ -81,6 +84,7 @@ enum {
     OPTION_HOT,
     OPTION_ONLY,
     OPTION_SKIP,
+    OPTION_WAITS,
     OPTION_LINGER,
     OPTION_NO_TSC,
     OPTION_SAMPLE_RATE,
@@ -106,6 +110,7 @@ static const struct option long_options[] = {
     { "hot", required_argument, NULL, OPTION_HOT },
     { "only", required_argument, NULL, OPTION_ONLY },
     { "skip", required_argument, NULL, OPTION_SKIP },
+    { "waits", required_argument, NULL, OPTION_WAITS },
     { "linger", required_argument, NULL, OPTION_LINGER },
     { "no-tsc", no_argument, NULL, OPTION_NO_TSC },
     { "sample-rate", required_argument, NULL, OPTION_SAMPLE_RATE },
@@ -221,6 +226,8 @@ static struct error *take_option(struct request *request, int option, char **arg
         options->filter = &request->filter;
         request->filter.plain_symbol = plain_symbol;
         return function_filter_add(&request->filter, option == OPTION_SKIP, optarg);
+    case OPTION_WAITS:
+        return parse_waits(optarg, options);
     case OPTION_LINGER:
         return parse_duration("--linger", optarg, &options->linger_ns);
     case OPTION_SAMPLE_RATE:

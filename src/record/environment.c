@@ -53,6 +53,8 @@ struct error *environment_prepare(const struct record_options *options, const ch
     struct error *error = preload(guest_directory, "runtime", WIRE_RUNTIME_FILE);
     if (!error && options->traces_python)
         error = preload(guest_directory, "Python plugin", "libticktrail-python.so");
+    if (!error && (options->watches_locks || options->watches_io))
+        error = preload(guest_directory, "library for --waits", "libticktrail-waits.so");
     if (error)
         return error;
     set(WIRE_VARIABLE, session);

@@ -8,6 +8,7 @@
 #include "record/sampling/proc_files.h"
 #include "record/sampling/sampler.h"
 #include "record/sensors/sensors.h"
+#include "wire/waits.h"
 
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -168,6 +169,8 @@ static struct error *start(struct run *run, struct cursor words, const char *com
     }
     run->arena.layout.wants_all_calls = options->wants_all_calls;
     run->arena.layout.hook_mode = hot_hook_mode(options);
+    run->arena.layout.waits =
+        (options->watches_locks ? WIRE_WAITS_LOCKS : 0) | (options->watches_io ? WIRE_WAITS_IO : 0);
     arena_hold_lifeline(&run->arena);
     run->command.sensors = run->sensors = sensors_create(options, run->sink, (pid_t)options->pid);
     if ((error = options->pid ? command_attach(&run->command, (pid_t)options->pid, &run->arena,

@@ -43,6 +43,7 @@ struct record_options {
     const char *guest_directory; // holds the runtime and the plugins
     bool drops_when_full, avoids_tsc;
     bool traces_python;
+    bool watches_locks, watches_io;
     bool leaves_gpus_alone, wants_all_calls;
     enum hot_policy hot;
     struct function_filter *filter;

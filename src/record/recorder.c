@@ -4,6 +4,7 @@
 #include "record/host_clock.h"
 #include "record/sampling/sampler.h"
 #include "record/thread.h"
+#include "record/thread_waits.h"
 
 enum {
     CLOCK_SLACK_TICKS = 10 * 1000 * 1000, // for CPUs whose counters differ a little
@@ -174,6 +175,7 @@ static void write_losses(struct recorder *recorder)
     struct wire_session *session = recorder->arena->session;
     recorder->lost[LOSS_NO_RING] += atomic_exchange(&session->lost_without_ring, 0);
     recorder->lost[LOSS_VENDOR] += atomic_exchange(&session->lost_by_vendor, 0);
+    recorder->lost[LOSS_SAMPLES] += atomic_exchange(&session->lost_samples, 0);
     for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
         if (recorder->written_lost[cause] != recorder->lost[cause])
             sink_entry(recorder->sink, &(struct entry){ .type = ENTRY_LOSS,
@@ -205,6 +207,8 @@ void recorder_flush(struct recorder *recorder, bool all_pending)
         thread_flush(*thread, true);
     write_work(recorder, all_pending ? UINT64_MAX : recorder->flushed_ticks[1]);
     sampler_flush(recorder->sampler);
+    vector_for_each (thread, &recorder->threads)
+        thread_waits_flush(*thread, all_pending);
     sample_output_flush(&recorder->samples);
     call_counts_flush(recorder);
     write_losses(recorder);

@@ -1,6 +1,7 @@
 #include "record/thread.h"
 
 #include "record/call_counts.h"
+#include "record/thread_waits.h"
 
 struct thread *thread_create(struct process *process, struct ring *ring)
 {
@@ -34,6 +35,7 @@ static void enter_state(struct thread *thread, struct process_state state)
     bool was_muted = thread->state.is_muted;
     if (state.is_muted != was_muted) {
         thread_advance(thread, state.ticks);
+        thread_waits_cut(thread);
         if (state.is_muted && (thread->has_chunk || thread->sequence))
             thread_put(thread, NULL, OP_PAUSE);
         thread_flush(thread, false);
@@ -80,6 +82,7 @@ void thread_note_gap(struct thread *thread, uint64_t lost)
     put_varint(thread_put(thread, NULL, OP_GAP), lost);
     stack_set_forget_calls(&thread->stacks);
     thread->api_calls.count = 0;
+    thread_waits_note_gap(thread);
 }
 
 static void note_corruption(struct thread *thread)
@@ -149,10 +152,11 @@ void thread_end(struct thread *thread)
         thread->recorder->lost[LOSS_RING_FULL] += lost - thread->lost;
         thread_note_gap(thread, lost - thread->lost);
     }
-    if (!thread->has_exited && stack_set_open_calls(&thread->stacks)) {
+    if (!thread->has_exited && (thread->waits || stack_set_open_calls(&thread->stacks))) {
         catch_up(thread, process_last_ticks(process));
         thread_advance(thread, process_last_ticks(process));
     }
+    thread_waits_end(thread);
     if (thread->state.is_muted) { // its last chunk closed every frame
         thread_flush(thread, false);
         stack_set_forget_calls(&thread->stacks);

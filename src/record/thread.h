@@ -28,6 +28,7 @@ struct thread {
 
     struct stack_set stacks; // empty until its first drain
     VECTOR(struct open_api_call) api_calls;
+    struct thread_waits *waits; // NULL until its first
 
     // While it is muted, chunks are still made, and thrown away.
     struct thread_chunk chunk;

@@ -1,6 +1,8 @@
 // The records in a thread's ring: markers, API calls, device work, and news about its stacks.
 
 #include "record/thread_hot.h"
+#include "record/thread_samples.h"
+#include "record/thread_waits.h"
 
 _Static_assert((int)WIRE_ARG_INT == ARG_INT && (int)WIRE_ARG_UINT == ARG_UINT &&
                    (int)WIRE_ARG_DOUBLE == ARG_DOUBLE && (int)WIRE_ARG_TEXT == ARG_TEXT &&
@@ -309,6 +311,7 @@ static void take_unwind(struct incoming *record)
 {
     struct thread *thread = record->thread;
     struct call_stack *from = thread->stacks.current;
+    thread_waits_unwind(thread, record->value);
     // A coroutine that jumps away may be resumed, but a signal handler is over.
     if (from->kind == CALL_STACK_SIGNAL &&
         (record->value < from->low || record->value >= from->high))
@@ -381,7 +384,7 @@ bool thread_take_record(struct thread *thread, struct ring_event *event)
         return true;
     }
     if (type >= COUNT_OF(takers) || !takers[type])
-        return false;
+        return thread_take_sample_record(thread, event);
     // A gap ends the open frames as of the last operation, so there must be one at that time.
     if (type == WIRE_GAP)
         thread_put(thread, thread->stacks.current, OP_SWITCH);

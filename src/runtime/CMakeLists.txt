@@ -16,6 +16,8 @@ target_link_libraries(ticktrail-runtime PRIVATE pthread ${CMAKE_DL_LIBS})
 target_link_options(ticktrail-runtime PRIVATE LINKER:-z,now,-z,defs,-Bsymbolic-functions
                     LINKER:-soname,$<TARGET_FILE_NAME:ticktrail-runtime>)
 
+add_subdirectory(waits)
+
 # A static program gets the runtime as one object, whose inner names cannot clash with its own.
 add_library(runtime_objects OBJECT ${core} ${arch}/hooks.S)
 add_custom_command(

@@ -2,6 +2,7 @@
 
 #include "runtime/record.h"
 #include "runtime/session.h"
+#include "runtime/wait_sites.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -66,6 +67,7 @@ static void report(const struct dl_phdr_info *module)
     const char *relative = after_prefix(name, "./");
     record_text(&record, relative ? relative : name);
     record_end(&record);
+    wait_sites_note_code(low, high);
 }
 
 struct walk {

@@ -4,6 +4,7 @@
 #include "runtime/modules.h"
 #include "runtime/record.h"
 #include "runtime/thread.h"
+#include "runtime/timer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -135,6 +136,7 @@ static void after_fork_in_child(void)
     uint64_t mask = signals_block();
     process_attach();
     signals_restore(mask);
+    timer_start_process();
 }
 
 static void connect_and_attach(const char *variable)
@@ -165,5 +167,6 @@ __attribute__((constructor(101))) void runtime_start(void)
     uint64_t mask = signals_block();
     connect_and_attach(variable);
     signals_restore(mask);
+    timer_start_process();
     errno = saved_errno;
 }

@@ -1,7 +1,10 @@
 #include "runtime/record.h"
 
+#include "runtime/arch/x86_64/signals.h"
 #include "runtime/process.h"
 #include "runtime/thread.h"
+
+#include <sys/param.h>
 
 void record_begin(struct record *record, enum record_target target, enum wire_record_type type,
                   uint64_t value)
@@ -48,6 +51,17 @@ void record_number(struct record *record, uint64_t number)
     for (; number > 127; number >>= 7)
         put_byte(record, (uint8_t)(number | 128));
     put_byte(record, (uint8_t)number);
+}
+
+void record_bytes(struct record *record, const void *bytes, size_t size)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        if (record->size_bytes == WIRE_MAX_PAYLOAD_BYTES)
+            send(record, WIRE_PART);
+        part = MIN(size - done, WIRE_MAX_PAYLOAD_BYTES - record->size_bytes);
+        arch_copy(record->payload + record->size_bytes, (const char *)bytes + done, part);
+        record->size_bytes += part;
+    }
 }
 
 void record_chars(struct record *record, const char *chars, size_t max_bytes)

@@ -29,6 +29,7 @@ struct record {
 void record_begin(struct record *record, enum record_target target, enum wire_record_type type,
                   uint64_t value);
 void record_number(struct record *record, uint64_t number);
+void record_bytes(struct record *record, const void *bytes, size_t size);
 // Adds to a text, which record_text() ends.
 void record_chars(struct record *record, const char *chars, size_t max_bytes);
 // NULL is "".

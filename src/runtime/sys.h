@@ -4,6 +4,7 @@
 
 #include "runtime/arch/x86_64/arch.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stddef.h>
 #include <sys/syscall.h>
@@ -35,6 +36,13 @@ static inline uint64_t signals_block(void)
 static inline void signals_restore(uint64_t mask)
 {
     sys(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+}
+
+// The kernel reads the new mask before it finds that the operation is unknown.
+static inline bool sys_can_read(const void *address)
+{
+    uintptr_t word = (uintptr_t)address & ~7ULL;
+    return word && sys(rt_sigprocmask, -1, word, NULL, sizeof(uint64_t)) == -EINVAL;
 }
 
 // What follows `prefix` in `text`, or NULL.

@@ -5,6 +5,8 @@
 #include "runtime/counting.h"
 #include "runtime/process.h"
 #include "runtime/record.h"
+#include "runtime/timer.h"
+#include "runtime/wait_sites.h"
 
 #include <linux/rseq.h>
 #include <sys/param.h>
@@ -56,6 +58,8 @@ static bool thread_has_ring(void)
 static void on_thread_end(void *unused)
 {
     (void)unused;
+    timer_end_thread();
+    wait_sites_end_thread();
     process_note_thread_end();
     if (!thread_has_ring())
         return;
@@ -139,10 +143,23 @@ static bool attach(struct thread *thread)
     thread->generation = this_process.generation;
     session_publish_ring(index);
     thread_watch_for_end();
+    // A static program has no other way to tell us of a thread.
+    timer_start_thread(NULL);
     // So that the recorder opens a short program's libraries before they can be deleted.
     if (!atomic_exchange(&this_process.has_threads, true))
         session_wake_recorder();
     return true;
+}
+
+bool thread_ensure_ring(void)
+{
+    if (thread_has_ring() || clock_ticks() < this_thread.retry_claim_ticks)
+        return thread_has_ring();
+    uint64_t mask = signals_block();
+    this_thread.fast_key = NO_FAST_PATH;
+    bool has_ring = thread_has_ring() || attach(&this_thread);
+    signals_restore(mask);
+    return has_ring;
 }
 
 // Without rseq. If a signal handler writes an event at any point, it changes the slot that we have

@@ -46,6 +46,9 @@ static inline bool thread_has_calls(void)
     return this_thread.generation != 0;
 }
 
+// Claims a ring if the thread has none. False if it cannot.
+bool thread_ensure_ring(void);
+
 // Arranges to hear if the calling thread ends before its process does.
 void thread_watch_for_end(void);
 

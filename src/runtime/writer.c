@@ -37,6 +37,12 @@ bool writer_is_full(const struct writer *writer)
     return unread_blocks(writer) >= session_layout.ring_blocks;
 }
 
+uint64_t writer_free_blocks(const struct writer *writer)
+{
+    uint64_t unread = unread_blocks(writer);
+    return unread < session_layout.ring_blocks ? session_layout.ring_blocks - unread : 0;
+}
+
 static bool take_next_block(struct writer *writer)
 {
     struct wire_ring *ring = writer->ring;

@@ -20,6 +20,7 @@ void writer_init(struct writer *writer, struct wire_ring *ring);
 bool writer_reserve(struct writer *writer, size_t slot_count);
 
 bool writer_is_full(const struct writer *writer);
+uint64_t writer_free_blocks(const struct writer *writer);
 
 // The program has overwritten the ring's header, so the recorder may never drain it again.
 static inline bool writer_has_lost_ring(const struct writer *writer)

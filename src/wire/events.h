@@ -66,6 +66,12 @@ enum wire_record_type {
     // The short end of a call that only promised. value: <name>. Four plain 32-bit words:
     WIRE_CALL_PROMISE, // is a copy, <queue>
     WIRE_WORK, // value: <name>. is a copy, unfinished, <queue>, link, start, end, bytes, <args>
+    // The CPU time that it stands for, that by the kernel's ticks, the user's part of that,
+    WIRE_TICK,      // <snapshot>
+    WIRE_WAIT_SITE, // value: its number. <snapshot>
+    // Their value is the caller's stack pointer, and they hold two plain words:
+    WIRE_WAIT_BEGIN, // object | wire_wait_call << 48, return address | site << 48
+    WIRE_WAIT_END,   // whether it did wait, site
 
     // In both: the process's ring first, then that of the thread if it has one.
     WIRE_FORK, // value: fork_id
@@ -85,6 +91,7 @@ enum wire_record_type {
     WIRE_EXEC_FAILED,  // value: pid
 };
 // <queue> is device, context, stream. <words> is texts up to the end of the payload.
+// <snapshot> is a plain snapshot_registers, then the stack up to the end of the payload.
 
 enum wire_object {
     WIRE_OBJECT_DEVICE,

@@ -40,6 +40,7 @@ struct wire_layout {
     bool wants_all_calls;
     uint8_t hook_mode;
     uint32_t timer_period_ns; // if not 0, each thread samples itself with a CPU-time timer
+    uint32_t waits;           // wire_wait_kinds
 };
 
 // A robust futex that one thread holds until it dies or execs, when the kernel marks it. Checking
@@ -64,7 +65,7 @@ struct wire_session {
     _Atomic uint32_t recorder_sleeps;
     _Atomic uint32_t has_python;
     _Atomic uint64_t last_serial;
-    _Atomic uint64_t lost_without_ring, lost_by_vendor;
+    _Atomic uint64_t lost_without_ring, lost_by_vendor, lost_samples;
     _Atomic uint8_t ring_states[WIRE_MAX_RINGS]; // writers take the lowest free ring
 };
 

@@ -4,14 +4,27 @@
 #include "runtime/preload/next.h"
 #include "runtime/process.h"
 #include "runtime/record.h"
+#include "runtime/signal_stack.h"
 #include "runtime/thread.h"
+#include "runtime/timer.h"
 
+#include <setjmp.h>
 #include <ucontext.h>
+
+// A handler on a signal stack holds the timer's ticks back, and a plain jump out of it would leave
+// them so.
+static void release_ticks(const struct __jmp_buf_tag *jump_buffer)
+{
+    uint64_t tick = SIGNAL_BIT(TIMER_SIGNAL);
+    if (signal_stack_is_in_use() && !jump_buffer->__mask_was_saved)
+        sys(rt_sigprocmask, SIG_UNBLOCK, &tick, NULL, sizeof(tick));
+}
 
 #define OBSERVE_JUMP(name)                                                                         \
     void *observe_##name(const void *jump_buffer)                                                  \
     {                                                                                              \
         ticktrail_unwind_v1(arch_jump_target(jump_buffer));                                        \
+        release_ticks(jump_buffer);                                                                \
         return next_function(NEXT_##name);                                                         \
     }
 
@@ -41,7 +54,7 @@ void *observe_makecontext(const ucontext_t *context)
 
 EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
 {
-    int result = NEXT(sigaltstack)(stack, old);
+    int result = signal_stack_change(NEXT(sigaltstack), stack, old);
     if (result == 0 && stack && !(stack->ss_flags & SS_DISABLE))
         declare_stack(stack, true);
     return result;

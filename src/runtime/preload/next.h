@@ -1,6 +1,19 @@
 // The definitions that the runtime's own stand in front of.
 #pragma once
 
+#include <features.h>
+
+// Before glibc 2.34 these are in other libraries, and none of them disturbs the timer.
+// clang-format off
+#if __GLIBC_PREREQ(2, 34)
+#define HIDDEN_THREAD_STARTERS(X)                                                                  \
+    X(timer_create) X(mq_notify) X(getaddrinfo_a) X(aio_read) X(aio_read64) X(aio_write)           \
+    X(aio_write64) X(aio_fsync) X(aio_fsync64) X(lio_listio) X(lio_listio64)
+#else
+#define HIDDEN_THREAD_STARTERS(X)
+#endif
+// clang-format on
+
 #define NEXT_FUNCTIONS(X)                                                                          \
     X(dlopen)                                                                                      \
     X(longjmp)                                                                                     \
@@ -14,6 +27,13 @@
     X(__fentry__)                                                                                  \
     X(__monstartup)                                                                                \
     X(_mcleanup)                                                                                   \
+    X(sigaction)                                                                                   \
+    X(signal)                                                                                      \
+    X(syscall)                                                                                     \
+    X(prctl)                                                                                       \
+    X(pthread_create)                                                                              \
+    X(thrd_create)                                                                                 \
+    HIDDEN_THREAD_STARTERS(X)                                                                      \
     X(sigaltstack)                                                                                 \
     X(execve)                                                                                      \
     X(execv)                                                                                       \

@@ -1,6 +1,6 @@
 // Stand-ins for functions that C cannot wrap, because they are variadic, do not return once or look
-// at their caller. Each calls observe_NAME() with its first argument and its caller's stack pointer,
-// and jumps to the function which that returns.
+// at their caller. Each calls observe_NAME() with its first argument, its caller's stack pointer and
+// its next two arguments, and jumps to the function which that returns.
 
 .macro observed name
     .globl \name
@@ -12,6 +12,8 @@
     push %\register
     .cfi_adjust_cfa_offset 8
     .endr
+    mov %rdx, %rcx
+    mov %rsi, %rdx
     lea 64(%rsp), %rsi
     call observe_\name
     mov %rax, %r11
@@ -26,6 +28,9 @@
 
     .text
     .irp name, longjmp, _longjmp, siglongjmp, __longjmp_chk, makecontext, vfork, dlopen
+    observed \name
+    .endr
+    .irp name, syscall, prctl
     observed \name
     .endr
 
