@@ -44,7 +44,7 @@ endfunction()
 # libiberty is the demangler of symbols. It must be linked after base, whose xcalloc() it also has.
 ticktrail_layer(base PkgConfig::libutf8proc iberty)
 ticktrail_layer(trail tt_base PkgConfig::libzstd PkgConfig::libdeflate Threads::Threads)
-ticktrail_layer(symbols tt_base PkgConfig::libdw)
+ticktrail_layer(symbols tt_base PkgConfig::libdw PkgConfig::libdeflate)
 ticktrail_layer(stacks tt_base)
 ticktrail_layer(record tt_trail tt_symbols tt_stacks Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(src/record/doctor/cuda_checks.c PROPERTIES

@@ -7,7 +7,7 @@ foreach(source ${unit_sources})
   target_compile_definitions(${name} PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(${name} PRIVATE tt_record tt_report tt_export PkgConfig::cmocka m)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT DEBUGINFOD_URLS=)
 endforeach()
 
 add_executable(list_events gpu/list_events.c)

@@ -10,6 +10,7 @@
 #include "record/sensors/counters.h"
 #include "report/short_names.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <getopt.h>
 #include <signal.h>
@@ -62,6 +63,7 @@ static const char help[] =
     "  --sample-rate HZ      samples for each second of a thread's CPU time (default: 1000)\n"
     "  --sampler auto|perf|timer|off\n"
     "                        auto uses perf events, and CPU-time timers where those are refused\n"
+    "  --debug-dir DIR       look there too for separate debug files; may be repeated\n"
     "  --no-tsc              read the system's clock, even where the TSC is sound\n\n"
     "Examples:\n"
     "  ticktrail record -- ./app input.txt\n"
@@ -86,6 +88,7 @@ enum {
     OPTION_SKIP,
     OPTION_WAITS,
     OPTION_LINGER,
+    OPTION_DEBUG_DIR,
     OPTION_NO_TSC,
     OPTION_SAMPLE_RATE,
     OPTION_SAMPLER,
@@ -112,6 +115,7 @@ static const struct option long_options[] = {
     { "skip", required_argument, NULL, OPTION_SKIP },
     { "waits", required_argument, NULL, OPTION_WAITS },
     { "linger", required_argument, NULL, OPTION_LINGER },
+    { "debug-dir", required_argument, NULL, OPTION_DEBUG_DIR },
     { "no-tsc", no_argument, NULL, OPTION_NO_TSC },
     { "sample-rate", required_argument, NULL, OPTION_SAMPLE_RATE },
     { "pid", required_argument, NULL, OPTION_PID },
@@ -123,6 +127,7 @@ struct request {
     struct record_options options;
     VECTOR(struct slow_range) slow_ranges;
     struct function_filter filter;
+    VECTOR(const char *) debug_folders;
     char *default_path, *guest_directory;
     bool wants_help;
 };
@@ -133,6 +138,7 @@ static void request_deinit(struct request *request)
         free((char *)range->name);
     vector_deinit(&request->slow_ranges);
     function_filter_deinit(&request->filter);
+    vector_deinit(&request->debug_folders);
     free(request->default_path);
     free(request->guest_directory);
 }
@@ -179,6 +185,18 @@ static struct error *parse_hot(enum hot_policy *ret)
         if (!strcasecmp(optarg, words[*ret]))
             return NULL;
     return error_create("--hot takes time, count or off, not '%s'", optarg);
+}
+
+static struct error *parse_debug_folder(struct request *request)
+{
+    DIR *folder = opendir(optarg);
+    if (!folder)
+        return error_from_errno(errno, "cannot use --debug-dir %s", optarg);
+    closedir(folder);
+    *vector_push(&request->debug_folders) = optarg;
+    request->options.debug_folders = request->debug_folders.items;
+    request->options.debug_folder_count = request->debug_folders.count;
+    return NULL;
 }
 
 static struct error *take_option(struct request *request, int option, char **argv)
@@ -236,6 +254,8 @@ static struct error *take_option(struct request *request, int option, char **arg
         return parse_pid(optarg, &options->pid);
     case OPTION_SAMPLER:
         return parse_sampler(optarg, &options->sampler);
+    case OPTION_DEBUG_DIR:
+        return parse_debug_folder(request);
     case OPTION_NO_TSC:
         options->avoids_tsc = true;
         return NULL;

@@ -1,6 +1,6 @@
 #include "record/address_space.h"
 
-#include <inttypes.h>
+#include "record/function_names.h"
 
 enum {
     MAX_SITES = 4 << 20,
@@ -89,19 +89,15 @@ static uint32_t name_of(const struct lookup *lookup, const struct place *place, 
                     "(unknown code). Link that library with $(ticktrail flags)");
         return names_id_of_text(lookup->names, NAME_FUNCTION, "(unknown code)");
     }
-    const char *path = place->mapping->module->path;
-    autofree char *by_offset = place->has_symbol ? NULL
-                                                 : xasprintf("%s+0x%" PRIx64, basename(path),
-                                                             address - place->mapping->bias);
-    struct name name = { .kind = NAME_FUNCTION,
-                         .text = place->has_symbol ? place->symbol.name : by_offset,
-                         .module = path,
-                         .build_id = place->file ? symbol_file_build_id(place->file) : "",
-                         .file = place->has_symbol ? place->symbol.file : "",
-                         .line = place->has_symbol ? place->symbol.line : 0 };
-    uint32_t id = names_id(lookup->names, &name);
-    if (lookup->hot)
+    struct module *module = place->mapping->module;
+    uint32_t id = function_name_id(lookup->names, module, address - place->mapping->bias, true);
+    if (lookup->hot) {
+        struct name name;
+        char *text = function_name(module, address - place->mapping->bias, &name);
+        name.module = module->load_path; // as ldd shows it
         hot_meet(lookup->hot, id, &name);
+        free(text);
+    }
     return id;
 }
 
@@ -116,7 +112,7 @@ static struct site site_inside_frame(const struct lookup *lookup, const struct s
         site.frame_offset = rule.offset;
         site.from_frame_pointer = rule.from_frame_pointer;
     }
-    uint32_t host_name = host.has_symbol ? name_of(lookup, &host, query->address) : 0;
+    uint32_t host_name = host.has_symbol ? name_of(lookup, &host, query->address - 1) : 0;
 
     // A function's address can be that of a PLT entry in another module, which has no symbol.
     struct place own = locate(lookup, query->function);
@@ -152,7 +148,7 @@ struct site address_space_site(struct address_space *space, struct modules *modu
         site = site_inside_frame(&lookup, query);
     } else {
         struct place place = locate(&lookup, query->address - 1);
-        site.name = name_of(&lookup, &place, query->address);
+        site.name = name_of(&lookup, &place, query->address - 1);
     }
     site.is_skipped = hot_function(query->hot, site.name)->is_skipped;
     uint64_t key = (site.is_skipped ? SKIPPED_KEY : 0) | query->address;

@@ -1,29 +1,60 @@
 #include "record/modules.h"
 
 #include "record/code_cache.h"
+#include "record/debug_load.h"
+#include "symbols/sections.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum {
-    MAX_OPEN_FILES = 256
+    MAX_OPEN_FILES = 256,
+    // A shorter run would spend more on loading debug data than on the program.
+    STACKS_WORTH_A_LOAD = 20,
+    PATIENCE_WITH_SERVERS_S = 2,
 };
+
+static uint64_t key_of(const char *path, uint64_t identity)
+{
+    return map_key_of(path, strlen(path), identity);
+}
+
+static char *real_path_of(const char *path, uint64_t identity)
+{
+    // The runtime takes its name for a relative path.
+    if (!identity)
+        return xstrdup(strcmp(basename(path), "linux-vdso.so.1") ? path : MODULE_VDSO);
+    char *real_path = realpath(path, NULL);
+    struct stat file;
+    if (real_path && stat(real_path, &file) == 0 && wire_file_identity(&file) == identity)
+        return real_path;
+    free(real_path);
+    return xstrdup(path);
+}
 
 struct module *modules_find(struct modules *modules, const char *path, uint64_t identity)
 {
-    if (!identity && !strcmp(basename(path), "linux-vdso.so.1"))
-        path = MODULE_VDSO;
-    struct map_entry *entry =
-        map_insert(&modules->by_file, map_key_of(path, strlen(path), identity));
-    if (!entry->pointer) {
-        struct module *module = entry->pointer = xcalloc(1, sizeof(*module));
-        *module = (struct module){ .path = xstrdup(path), .identity = identity };
+    const struct map_entry *known = map_find(&modules->by_file, key_of(path, identity));
+    if (known)
+        return known->pointer;
+    autofree char *real_path = real_path_of(path, identity);
+    struct map_entry *entry = map_insert(&modules->by_file, key_of(real_path, identity));
+    struct module *module = entry->pointer;
+    if (!module) {
+        module = entry->pointer = xcalloc(1, sizeof(*module));
+        *module =
+            (struct module){ .path = xstrdup(real_path), .identity = identity, .salt = entry->key };
+        *vector_push(&modules->all) = module;
     }
-    return entry->pointer;
+    if (!module->load_path || strcmp(path, real_path) != 0) {
+        free(module->load_path);
+        module->load_path = xstrdup(path);
+    }
+    map_insert(&modules->by_file, key_of(path, identity))->pointer = module;
+    return module;
 }
 
 static int open_if_same(const char *path, uint64_t identity)
@@ -70,57 +101,146 @@ static void close_least_used(struct modules *modules)
     *least = modules->open.items[--modules->open.count];
 }
 
-struct symbol_file *modules_symbols(struct modules *modules, struct module *module, uint32_t pid)
+// Takes the module's descriptor.
+static void find_debug_data(struct modules *modules, struct module *module, int fd, uint32_t pid)
 {
-    module->last_use = ++modules->use_count;
-    if (module->file || module->is_unreadable)
-        return module->file;
+    autofree char *root = xasprintf("/proc/%u/root", pid);
+    struct debug_search search = { .folders = modules->debug_folders,
+                                   .folder_count = modules->debug_folder_count,
+                                   .root = root };
+    struct debug_file *debug = debug_search_locally(&search, fd, module->path);
+    const char *build_id = symbol_file_build_id(module->file);
+    if (debug_file_is_large(debug)) {
+        symbol_file_use_names_of(module->file, debug);
+        module->load = debug_load_of_file(debug);
+    } else if (debug) {
+        struct error *error = debug_file_read(debug);
+        if (error)
+            *vector_push(&search.refusals) = error;
+        symbol_file_use_debug_file(module->file, debug);
+    } else if (*build_id && debug_search_has_servers()) {
+        module->load = debug_load_from_servers(build_id, module->path);
+    }
+    debug_search_tell_refusals(&search, modules->sink);
+}
+
+static void open_symbols(struct modules *modules, struct module *module, uint32_t pid)
+{
     if (modules->open.count == MAX_OPEN_FILES)
         close_least_used(modules);
     int fd = open_module(modules, module, pid);
-    struct error *error = fd >= 0 ? symbol_file_open(fd, module->path, &module->file)
-                                  : error_create("%s was deleted or replaced before its symbols "
-                                                 "could be read",
-                                                 module->path);
+    struct error *error =
+        fd >= 0 ? symbol_file_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), module->path, &module->file)
+                : error_create("%s was deleted or replaced before its symbols could be read",
+                               module->path);
     if (error) {
         sink_notice(modules->sink, "%s. Its functions are shown by address", error->message);
         error_destroy(error);
         module->is_unreadable = true;
-        return NULL;
+    } else {
+        *vector_push(&modules->open) = module;
     }
-    *vector_push(&modules->open) = module;
+    if (module->file && !module->load && !symbol_file_has_debug_data(module->file))
+        find_debug_data(modules, module, fd, pid);
+    else if (fd >= 0)
+        close(fd);
+}
+
+static void end_load(struct module *module, struct sink *sink)
+{
+    struct debug_file *debug = debug_load_end(module->load, sink);
+    module->load = NULL;
+    if (debug && module->file)
+        symbol_file_use_debug_file(module->file, debug);
+    else
+        debug_file_close(debug);
+}
+
+static struct symbol_file *symbols_of(struct modules *modules, struct module *module, uint32_t pid,
+                                      bool is_patient)
+{
+    module->last_use = ++modules->use_count;
+    if (!module->file && !module->is_unreadable)
+        open_symbols(modules, module, pid);
+    if (module->load && (is_patient || modules->stack_count >= STACKS_WORTH_A_LOAD))
+        debug_load_start(module->load);
+    if (module->load && debug_load_wait(module->load, is_patient, NULL))
+        end_load(module, modules->sink);
     return module->file;
+}
+
+struct symbol_file *modules_symbols(struct modules *modules, struct module *module, uint32_t pid)
+{
+    return symbols_of(modules, module, pid, true);
+}
+
+struct symbol_file *modules_symbols_so_far(struct modules *modules, struct module *module,
+                                           uint32_t pid)
+{
+    return symbols_of(modules, module, pid, false);
+}
+
+void modules_take_debug_data(struct modules *modules, bool is_last_time)
+{
+    vector_for_each (module, &modules->open)
+        if ((*module)->load && modules->stack_count >= STACKS_WORTH_A_LOAD)
+            debug_load_start((*module)->load);
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += PATIENCE_WITH_SERVERS_S;
+    vector_for_each (module, &modules->open) {
+        struct debug_load *load = (*module)->load;
+        if (load &&
+            (debug_load_wait(load, is_last_time, is_last_time ? &deadline : NULL) || is_last_time))
+            end_load(*module, modules->sink);
+    }
+}
+
+static void read_segments(struct modules *modules, struct module *module, uint32_t pid)
+{
+    int fd = open_module(modules, module, pid);
+    if (fd < 0)
+        return;
+    Elf *elf = NULL;
+    error_destroy(elf_open(fd, module->path, &elf));
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
+            *vector_push(&module->segments) =
+                (struct code_segment){ segment.p_offset, segment.p_filesz, segment.p_vaddr };
+    elf_end(elf);
+    close(fd);
 }
 
 bool modules_bias(struct modules *modules, struct module *module, uint32_t pid, uint64_t address,
                   uint64_t file_offset, uint64_t *ret)
 {
-    int fd = open_module(modules, module, pid);
-    if (fd < 0)
-        return false;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    bool is_found = false;
-    GElf_Phdr segment;
-    for (int i = 0; !is_found && gelf_getphdr(elf, i, &segment); i++) {
-        is_found = segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
-                   file_offset < segment.p_offset + segment.p_filesz;
-        *ret = address - file_offset + segment.p_offset - segment.p_vaddr;
+    if (!module->segments.count)
+        read_segments(modules, module, pid);
+    vector_for_each (segment, &module->segments) {
+        if (file_offset < segment->file_offset + segment->file_bytes) {
+            *ret = address - file_offset + segment->file_offset - segment->address;
+            return true;
+        }
     }
-    elf_end(elf);
-    close(fd);
-    return is_found;
+    return false;
 }
 
 void modules_deinit(struct modules *modules)
 {
     code_cache_destroy(modules->code_cache);
-    vector_for_each (module, &modules->open)
-        symbol_file_close((*module)->file);
-    map_for_each (entry, &modules->by_file) {
-        free(((struct module *)entry->pointer)->path);
-        free(entry->pointer);
+    vector_for_each (each, &modules->all) {
+        struct module *module = *each;
+        if (module->load)
+            debug_file_close(debug_load_end(module->load, NULL));
+        symbol_file_close(module->file);
+        map_deinit(&module->early_names);
+        vector_deinit(&module->segments);
+        free(module->path);
+        free(module->load_path);
+        free(module);
     }
     map_deinit(&modules->by_file);
+    vector_deinit(&modules->all);
     vector_deinit(&modules->open);
 }

@@ -57,6 +57,8 @@ struct record_options {
     uint32_t sample_rate_hz;
     uint64_t sensor_interval_ns;
     uint64_t counters; // a counter_set
+    const char *const *debug_folders;
+    size_t debug_folder_count;
 };
 
 // Fails only if the command did not start, and then leaves any file at the path alone. The error

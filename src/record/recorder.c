@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include "record/call_counts.h"
+#include "record/function_names.h"
 #include "record/host_clock.h"
 #include "record/sampling/sampler.h"
 #include "record/thread.h"
@@ -19,7 +20,10 @@ void recorder_init(struct recorder *recorder, const struct record_options *optio
         (struct recorder){ .arena = arena,
                            .sink = sink,
                            .names = { .sink = sink },
-                           .modules = { .sink = sink, .door = door },
+                           .modules = { .sink = sink,
+                                        .door = door,
+                                        .debug_folders = options->debug_folders,
+                                        .debug_folder_count = options->debug_folder_count },
                            .execs = { .sink = sink, .process_count = &recorder->process_count },
                            .work = { .sink = sink, .kind = CHUNK_WORK },
                            .pending = { .sink = sink, .kind = CHUNK_PENDING },
@@ -211,6 +215,7 @@ void recorder_flush(struct recorder *recorder, bool all_pending)
         thread_waits_flush(*thread, all_pending);
     sample_output_flush(&recorder->samples);
     call_counts_flush(recorder);
+    function_names_update(&recorder->names, &recorder->modules, false);
     write_losses(recorder);
     execs_settle(&recorder->execs, recorder->settled_ticks, false);
     forget_ended_processes(recorder, recorder->flushed_ticks[0]);
@@ -235,4 +240,5 @@ void recorder_finish(struct recorder *recorder)
         process_end(*process);
     execs_settle(&recorder->execs, recorder->settled_ticks, true);
     recorder_flush(recorder, true);
+    function_names_update(&recorder->names, &recorder->modules, true);
 }

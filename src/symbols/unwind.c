@@ -133,16 +133,22 @@ struct unwind_rule *unwind_rule_from_table(Dwarf_Frame *frame)
         ARCH_PROGRAM_COUNTER, FRAME_ADDRESS, true, 0, ARCH_RETURN_ADDRESS_OFFSET                   \
     }
 
-struct unwind_rule *unwind_rule_for_stub(int32_t frame_offset)
+struct unwind_rule *unwind_rule_for_stub(void)
 {
     return finish(&(struct draft){
-        { { FRAME_ADDRESS, ARCH_STACK_POINTER, .offset = frame_offset }, RETURN_ADDRESS },
+        { { FRAME_ADDRESS, ARCH_STACK_POINTER, .offset = -ARCH_RETURN_ADDRESS_OFFSET },
+          RETURN_ADDRESS },
         .recovery_count = 2 });
 }
 
 struct unwind_rule *unwind_rule_for_first_frame(void)
 {
     return finish(&(struct draft){ .is_first_frame = true });
+}
+
+bool unwind_rule_is_for_signal(const struct unwind_rule *rule)
+{
+    return rule && rule->is_signal_frame;
 }
 
 static bool read_stack(const struct unwinder *unwinder, uint64_t address, uint64_t *ret)

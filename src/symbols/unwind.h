@@ -21,10 +21,13 @@ struct unwind_rule;
 
 // NULL if the frame's description is damaged.
 struct unwind_rule *unwind_rule_from_table(Dwarf_Frame *frame);
-// For code whose frame is this far above one of its registers, and holds only the return address.
-struct unwind_rule *unwind_rule_for_stub(int32_t frame_offset);
+// For code whose frame holds only the return address.
+struct unwind_rule *unwind_rule_for_stub(void);
 // For code that nothing has called.
 struct unwind_rule *unwind_rule_for_first_frame(void);
+
+// Whether it is for the code that a signal handler returns to.
+bool unwind_rule_is_for_signal(const struct unwind_rule *rule);
 
 enum unwind_result {
     UNWIND_STEPPED,

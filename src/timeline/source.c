@@ -149,7 +149,9 @@ static void take_entry(struct loader *loader, const struct entry *entry)
         break;
     case ENTRY_NAME:
         vector_extend_to(&source->names, (size_t)entry->id + 1);
-        if (entry->name.kind < NAME_KIND_COUNT && !source->names.items[entry->id].kind_bit)
+        // A function's name is written again once its debug data has come. No name changes kind.
+        if (entry->name.kind < NAME_KIND_COUNT &&
+            !(source->names.items[entry->id].kind_bit & ~(1U << entry->name.kind)))
             source->names.items[entry->id] =
                 (struct source_name){ add_name(catalog, entry->name), 1U << entry->name.kind };
         break;

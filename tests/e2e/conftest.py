@@ -1,3 +1,4 @@
+import os
 import resource
 
 import pytest
@@ -6,6 +7,8 @@ import harness
 
 
 def pytest_sessionstart():
+    # No test may ask the servers that the user or the distribution has chosen.
+    os.environ.pop("DEBUGINFOD_URLS", None)
     # Many programs here crash on purpose.
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
 

@@ -1,7 +1,8 @@
-// What unwinding needs to know about the processor.
+// What unwinding and naming need to know about the processor.
 #pragma once
 
 #include <elf.h>
+#include <string.h>
 
 // Registers go by DWARF's numbers.
 enum {
@@ -15,3 +16,21 @@ enum {
     ARCH_SAVED_FRAME_POINTER_OFFSET = -16,
     ARCH_RED_ZONE_BYTES = 128,
 };
+
+enum {
+    ARCH_RELOCATION_BY_RESOLVER = R_X86_64_IRELATIVE,
+    ARCH_PLT_ENTRY_BYTES = 16, // unless the section says 8
+    ARCH_SHORT_PLT_ENTRY_BYTES = 8,
+};
+
+// The address of the pointer that a PLT entry jumps through, or 0.
+static inline uint64_t arch_plt_slot(const uint8_t *code, size_t size, uint64_t address)
+{
+    size_t at = size >= 4 && !memcmp(code, "\xf3\x0f\x1e\xfa", 4) ? 4 : 0; // endbr64
+    at += at < size && code[at] == 0xf2;                                   // bnd
+    int32_t distance;
+    if (size - at < 6 || memcmp(code + at, "\xff\x25", 2) != 0) // jmp *distance(%rip)
+        return 0;
+    memcpy(&distance, code + at + 2, sizeof(distance));
+    return address + at + 6 + (uint64_t)(int64_t)distance;
+}
