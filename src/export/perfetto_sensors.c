@@ -85,11 +85,13 @@ static uint64_t add_sensor_track(struct trace *trace, const struct timeline_read
     if (reading->sensor == SENSOR_CPU_TIME)
         unit = "%";
     else if (!sensor_is_level(reading->sensor))
-        unit = strcmp(unit, "bytes") ? "/s" : "bytes/s";
+        unit = strcmp(unit, "bytes") ? "1/s" : "bytes/s";
+    // In the name too, since older versions of Perfetto ignore a unit of our own.
+    const char *title = reading->sensor == SENSOR_COUNTER ? reading->label : description->title;
     autofree char *name =
-        reading->gpu != TIMELINE_NONE
-            ? xasprintf("GPU %u %s: %s", reading->gpu, description->title, reading->label)
-            : xstrdup(*reading->label ? reading->label : description->title);
+        reading->gpu == TIMELINE_NONE
+            ? xasprintf("%s (%s)", title, unit)
+            : xasprintf("GPU %u %s: %s (%s)", reading->gpu, title, reading->label, unit);
     return track_for_sensor(&trace->tracks, reading->process, name, unit);
 }
 

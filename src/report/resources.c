@@ -85,19 +85,16 @@ static void print_processes(size_t width, const struct timeline_catalog *catalog
                             const resource_list *resources)
 {
     uint64_t totals[SENSOR_COUNT] = { 0 };
-    const struct resource *largest = NULL;
+    uint64_t peak_bytes = 0;
     vector_for_each (resource, resources) {
         totals[resource->sensor] = saturated_sum(totals[resource->sensor], resource->total);
-        if (resource->sensor == SENSOR_MEMORY && (!largest || resource->peak > largest->peak))
-            largest = resource;
+        if (resource->sensor == SENSOR_MEMORY)
+            peak_bytes = MAX(peak_bytes, resource->peak);
     }
     autofree char *list = NULL;
-    if (largest) {
-        autofree char *name = shorten_text(catalog->processes[largest->process].name, NAME_WIDTH);
-        bool is_alone = catalog->process_count == 1;
-        append_phrase(&list, "peak memory %s%s%s", format_size(largest->peak).text,
-                      is_alone ? "" : " in ", is_alone ? "" : name);
-    }
+    if (peak_bytes)
+        append_phrase(&list, "peak memory %s%s", format_size(peak_bytes).text,
+                      catalog->process_count > 1 ? " in one process" : "");
     uint64_t major = totals[SENSOR_MAJOR_FAULTS];
     uint64_t faults = saturated_sum(totals[SENSOR_MINOR_FAULTS], major);
     if (major)
@@ -190,7 +187,7 @@ void write_resources(struct json_writer *writer, const resource_list *resources)
             "{ss so so so so ss so so so sb}",
             "name", description->key,
             "label", *resource->label ? json_text(resource->label) : json_null(),
-            "source", json_count(resource->source),
+            "file", json_count(resource->source),
             "process", json_index(resource->process),
             "gpu", json_index(resource->gpu),
             "unit", description->unit,

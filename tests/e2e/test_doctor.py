@@ -28,7 +28,7 @@ def test_text_and_json_have_every_check_and_advice_for_what_is_missing():
 
 
 def test_the_clock_is_the_one_that_record_uses(tmp_path):
-    [source] = harness.report(harness.record(tmp_path, "true").trail)["sources"]
+    [source] = harness.report(harness.record(tmp_path, "true").trail)["files"]
     assert (doctor()["clock"]["status"] == "ok") == (source["clock"] == "tsc")
 
 

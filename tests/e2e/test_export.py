@@ -67,7 +67,7 @@ def test_markers_keep_their_arguments_and_names(tmp_path):
             where track glob '* spans' order by ts""",
         """select track_id, name, value from counter
            join process_counter_track on process_counter_track.id = track_id
-           where unit is null order by ts""",
+           where name not glob '* (*)' order by ts""",
         "select 'x' || hex(name), dur from slice where category = 'mark' order by ts")
     assert ranges == [("outer", 0), ("inner", 1)]
     assert {key: rest for key, *rest in args} == {

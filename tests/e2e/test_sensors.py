@@ -87,6 +87,21 @@ def test_a_child_counts_once_and_under_its_own_name(tmp_path):
     assert chosen["written"] == 8 * MB
 
 
+@pytest.mark.parametrize("sampler", ["auto", "off"])
+def test_many_short_children_add_up(tmp_path, sampler):
+    script = 'for i in $(seq 40); do ("$@"; "$@") & done; wait'
+    trail = record(tmp_path, "sh", "-c", script, "sh", *consume("write 1 sleep 25 write 1"),
+                   options=["--sensor-interval", "1ms", "--sampler", sampler]).trail
+    assert totals(trail)["written"] == 160 * MB + len("".join(f"{i}\n" for i in range(1, 41)))
+
+
+def test_a_child_with_no_ring_is_followed(tmp_path, needs_counters):
+    trail = record(tmp_path, *consume("child touch 32 sleep 600 end", ("-static",)),
+                   options=FAST).trail
+    parent, child = peaks(trail)
+    assert parent < BASE_BYTES and 31 * MB < child < 32 * MB + BASE_BYTES
+
+
 def test_exec_goes_on_under_the_new_program(tmp_path):
     trail = record(tmp_path, "env", *consume("sleep 200 write 4"), options=FAST).trail
     profile = report(trail)
@@ -136,10 +151,11 @@ def test_the_flight_recorder_keeps_a_steady_level(tmp_path):
 
 
 def test_an_idle_program_adds_next_to_nothing(tmp_path):
-    trail = record(tmp_path, *consume("sleep 1000"), options=["--sensor-interval", "1ms"],
+    options = ["--sensor-interval", "1ms", "--sampler", "off"]
+    trail = record(tmp_path, *consume("sleep 1500"), options=options,
                    env=fake_machine(tmp_path)).trail
-    [[(values,)]] = query(export(trail), "select count(*) from counter")
-    assert 0 < values < 100
+    said = ticktrail("export", trail, "-o", tmp_path / "out.pftrace").stderr
+    assert 0 < int(re.search(r": (\d+) slices", said)[1]) < 100
 
 
 def test_a_running_process_counts_from_the_attachment(tmp_path):
@@ -213,12 +229,12 @@ def test_gpus_and_frequency_reach_the_report_and_the_timeline(tmp_path):
     assert "GPU 0 (Fake 0): mean load 70%, peak memory 6.00 GB, up to 250 W, up to 61 °C" in \
         ticktrail("report", trail).stdout
     [tracks] = query(export(trail), """
-        select name, unit, min(value), max(value) from counter join counter_track track
+        select name, min(value), max(value) from counter join counter_track track
         on track.id = track_id where track.id not in (select id from process_counter_track)
         group by track.id""")
     assert len(tracks) == sum(map(len, expected.values()))
-    assert {("GPU 0 power: Fake 0", "W", 250.5, 250.5), ("GPU 1 load: Radeon Fake", "%", 42, 42),
-            ("CPU frequency, mean", "MHz", 2000, 2000)} <= set(tracks)
+    assert {("GPU 0 power: Fake 0 (W)", 250.5, 250.5), ("GPU 1 load: Radeon Fake (%)", 42, 42),
+            ("CPU frequency, mean (MHz)", 2000, 2000)} <= set(tracks)
 
 
 def test_a_program_with_no_gpu_wakes_none(tmp_path):
@@ -241,7 +257,8 @@ def test_a_broken_sensor_costs_only_itself(tmp_path, fault, mark):
 TRACKS = """
     with step as (select track_id, value, lead(ts) over (partition by track_id order by ts) - ts dur
                   from counter)
-    select process.name, track.name, unit, iif(unit = 'bytes', max(value), sum(value * dur) / 1e9)
+    select process.name, track.name,
+           iif(track.name glob '*(bytes)', max(value), sum(value * dur) / 1e9)
     from step join process_counter_track track on track.id = track_id join process using (upid)
     group by track.id"""
 
@@ -254,12 +271,12 @@ def test_tracks_agree_with_the_report_within_any_budget(tmp_path, limit):
                               "select count(*) from counter")
     assert 20 < size <= limit if limit else size > 100
     assert {process for process, *_ in tracks} == {"consume"}
-    drawn, used = {(name, unit): value for _, name, unit, value in tracks}, totals(trail)
-    assert drawn["I/O written", "bytes/s"] == pytest.approx(40 * MB)
-    assert drawn["Minor page faults", "/s"] == pytest.approx(used["minor_faults"])
-    assert drawn["Context switches", "/s"] == pytest.approx(used["context_switches"])
-    assert drawn["CPU use", "%"] == pytest.approx(used["cpu_time"] / 1e7)
-    assert drawn["Memory", "bytes"] == max(peaks(trail))
+    drawn, used = {name: value for _, name, value in tracks}, totals(trail)
+    assert drawn["I/O written (bytes/s)"] == pytest.approx(40 * MB)
+    assert drawn["Minor page faults (1/s)"] == pytest.approx(used["minor_faults"])
+    assert drawn["Context switches (1/s)"] == pytest.approx(used["context_switches"])
+    assert drawn["CPU use (%)"] == pytest.approx(used["cpu_time"] / 1e7)
+    assert drawn["Memory (bytes)"] == max(peaks(trail))
 
 
 def test_too_many_tracks_for_the_budget_are_left_out_aloud(tmp_path):

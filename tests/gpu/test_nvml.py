@@ -13,8 +13,8 @@ from device_events import CUDA_ROOT
 
 HEADERS = Path(os.environ.get("NVML_INCLUDE_DIR", f"{CUDA_ROOT}/include"))
 SMI = shutil.which("nvidia-smi")
-needs_gpu = pytest.mark.skipif(not (SMI and harness.run(SMI, "-L", status=None).stdout[:3] == "GPU"),
-                               reason="needs an NVIDIA GPU")
+HAS_GPU = SMI and harness.run(SMI, "-L", status=None).stdout.startswith("GPU")
+needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs an NVIDIA GPU")
 
 COMPARISON = """
 #include "record/sensors/nvml_abi.h"
@@ -77,4 +77,4 @@ def test_a_busy_gpu_shows_in_every_sensor(tmp_path):
 def test_doctor_finds_everything():
     checks = json.loads(harness.ticktrail("doctor", "--format", "json").stdout)["checks"]
     statuses = {check["name"]: check["status"] for check in checks}
-    assert [statuses[name] for name in ("cuda_plugin", "cuda_driver", "cupti", "nvml")] == ["ok"] * 4
+    assert {statuses[name] for name in ("cuda_plugin", "cuda_driver", "cupti", "nvml")} == {"ok"}

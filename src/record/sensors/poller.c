@@ -15,6 +15,7 @@ struct poller {
     const struct sensor_source *source;
     void *state;
     uint64_t interval_ns;
+    bool reads_at_once;
     pthread_t thread;
 
     pthread_mutex_t lock; // of the rest. It is never held during a call to the source
@@ -67,7 +68,7 @@ static bool rest(struct poller *poller, struct round *round, uint64_t rest_ns)
     move_readings(&round->readings, &poller->readings);
     poller->is_in_source = false;
     await(poller, &poller->must_stop, rest_ns);
-    bool goes_on = !poller->must_stop || (poller->source->reads_at_edges && !round->is_last);
+    bool goes_on = !poller->must_stop || (poller->source->reads_at_end && !round->is_last);
     round->is_last = poller->must_stop;
     poller->is_in_source = goes_on;
     pthread_mutex_unlock(&poller->lock);
@@ -81,7 +82,7 @@ static void *poll_source(void *context)
     if (source->open)
         poller->state = source->open(poller->state);
     struct round round = { .end_ticks = host_clock_ticks() };
-    uint64_t rest_ns = source->reads_at_edges ? 0 : poller->interval_ns;
+    uint64_t rest_ns = poller->reads_at_once ? 0 : poller->interval_ns;
     while (poller->state && rest(poller, &round, rest_ns)) {
         uint64_t before_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
         round.start_ticks = round.end_ticks;
@@ -100,12 +101,13 @@ static void *poll_source(void *context)
 }
 
 struct poller *poller_start(const struct sensor_source *source, void *argument,
-                            uint64_t interval_ns)
+                            uint64_t interval_ns, bool reads_at_once)
 {
     struct poller *poller = xcalloc(1, sizeof(*poller));
     *poller = (struct poller){ .source = source,
                                .state = argument,
                                .interval_ns = interval_ns,
+                               .reads_at_once = reads_at_once,
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .changed = PTHREAD_COND_INITIALIZER,
                                .is_in_source = true };
@@ -128,7 +130,7 @@ bool poller_stop(struct poller *poller)
     poller->must_stop = true;
     pthread_cond_signal(&poller->changed);
     bool can_join = !poller->is_in_source;
-    if (poller->source->reads_at_edges) {
+    if (poller->source->reads_at_end) {
         await(poller, &poller->has_ended, LAST_ROUND_PATIENCE_NS);
         can_join = poller->has_ended;
     }

@@ -21,15 +21,14 @@ struct sensor_source {
     void *(*open)(void *argument);
     void (*read)(void *state, struct round *round);
     void (*close)(void *state); // optional
-    // It counts amounts, so it is also read at the very start and end.
-    bool reads_at_edges;
+    bool reads_at_end;          // as one that counts amounts must
 };
 
 struct poller;
 
 // NULL if no thread can be started. The interval is stretched to keep it under 2% of one CPU.
 struct poller *poller_start(const struct sensor_source *source, void *argument,
-                            uint64_t interval_ns);
+                            uint64_t interval_ns, bool reads_at_once);
 
 // Appends what has been read since the last call. It never waits for the source.
 void poller_take(struct poller *poller, reading_list *readings);

@@ -19,8 +19,9 @@ struct metered {
     uint64_t read_ticks, switches_ticks; // the ends of its latest readings
 
     // For it and for the children that it has waited for.
-    uint64_t shown[AMOUNT_COUNT], shown_peak_bytes;
-    uint64_t own_peak_bytes;
+    uint64_t shown[AMOUNT_COUNT];
+    uint64_t high_water_bytes; // as the kernel last gave it
+    uint64_t peak_bytes, children_peak_bytes;
 
     struct map thread_switches;
     unsigned rounds_since_switches, round_count;
@@ -79,6 +80,23 @@ static void take_news(struct process_meter *meter, meter_news_list *ends)
     vector_deinit(&all);
 }
 
+// Of the children of ours that were found gone. The others must wait for the next round, which will
+// find that their own children have gone too.
+static void take_late_ends(struct process_meter *meter, meter_news_list *ends)
+{
+    pthread_mutex_lock(&meter->lock);
+    size_t kept = 0;
+    vector_for_each (news, &meter->news) {
+        const struct metered *process = find(meter, news->pid);
+        if (news->has_ended && process && process->has_gone)
+            *vector_push(ends) = *news;
+        else
+            meter->news.items[kept++] = *news;
+    }
+    meter->news.count = kept;
+    pthread_mutex_unlock(&meter->lock);
+}
+
 // A process that has not run has nothing new, which makes idle ones nearly free.
 static void look_at(struct process_meter *meter, struct metered *process)
 {
@@ -100,7 +118,8 @@ static void pass_to_parent(const struct process_meter *meter, const struct meter
         return;
     for (int i = 0; i < AMOUNT_COUNT; i++)
         parent->shown[i] += process->shown[i];
-    parent->shown_peak_bytes = MAX(parent->shown_peak_bytes, process->shown_peak_bytes);
+    uint64_t peak_bytes = MAX(process->peak_bytes, process->children_peak_bytes);
+    parent->children_peak_bytes = MAX(parent->children_peak_bytes, peak_bytes);
 }
 
 static struct stored_reading *add(struct round *round, const struct metered *process,
@@ -123,13 +142,12 @@ static void show_total(struct round *round, struct metered *process, enum sensor
     process->shown[sensor] = total;
 }
 
-static void show_memory(struct round *round, struct metered *process, uint64_t bytes,
+static void show_memory(struct round *round, const struct metered *process, uint64_t bytes,
                         uint64_t peak_bytes, uint64_t end_ticks)
 {
     peak_bytes = MAX(peak_bytes, bytes);
     if (bytes)
         add(round, process, SENSOR_MEMORY, bytes, end_ticks)->above = peak_bytes - bytes;
-    process->shown_peak_bytes = MAX(process->shown_peak_bytes, peak_bytes);
 }
 
 static void show_switches(struct round *round, struct metered *process)
@@ -156,11 +174,11 @@ static void show_living(struct round *round, struct metered *process)
             show_total(round, process, sensor, usage->amounts[sensor], round->end_ticks);
     show_switches(round, process);
     // The kernel's high-water mark reveals a peak between two readings.
-    bool has_peaked = process->has_totals && usage->peak_bytes != process->own_peak_bytes;
+    bool has_peaked = process->has_totals && usage->peak_bytes != process->high_water_bytes;
     show_memory(round, process, usage->memory_bytes, has_peaked ? usage->peak_bytes : 0,
                 round->end_ticks);
-    process->own_peak_bytes = usage->peak_bytes;
-    process->shown_peak_bytes = MAX(process->shown_peak_bytes, usage->peak_bytes);
+    process->high_water_bytes = usage->peak_bytes;
+    process->peak_bytes = MAX(process->peak_bytes, usage->peak_bytes);
     process->has_totals |= process->has_news;
     process->has_news = false;
     process->read_ticks = MAX(process->read_ticks, round->end_ticks);
@@ -173,8 +191,10 @@ static void show_end(const struct process_meter *meter, struct round *round,
     for (enum sensor sensor = 0; sensor < (int)AMOUNT_COUNT; sensor++)
         if (sensor != SENSOR_CONTEXT_SWITCHES || !process->is_older)
             show_total(round, process, sensor, end->usage.amounts[sensor], end->ticks);
+    // It is the greatest of the process's, its children's and ours, each counted roughly.
     uint64_t peak_bytes = end->usage.peak_bytes;
-    if (!process->has_totals || peak_bytes <= MAX(process->shown_peak_bytes, meter->own_peak_bytes))
+    uint64_t others_bytes = MAX(process->children_peak_bytes, meter->own_peak_bytes);
+    if (!process->has_totals || peak_bytes <= MAX(process->peak_bytes, others_bytes * 9 / 8))
         peak_bytes = 0;
     uint64_t bytes = process->usage.memory_bytes;
     show_memory(round, process, bytes ? bytes : peak_bytes, peak_bytes, end->ticks);
@@ -218,8 +238,7 @@ void process_meter_read(struct process_meter *meter, struct round *round)
     // Parents first: if one's totals have taken in a child, that child is then found gone.
     vector_for_each (process, &meter->processes)
         look_at(meter, *process);
-    // Again, so that we have the end of each child of ours that was found gone.
-    take_news(meter, &ends);
+    take_late_ends(meter, &ends);
     vector_for_each (end, &ends)
         find_or_add(meter, end->pid, MIN(round->start_ticks, end->ticks))->has_ended = true;
 

@@ -126,8 +126,7 @@ uint64_t usage_read_own_peak(void)
 {
     char text[STATUS_BYTES];
     read_text("/proc/self", "status", text, sizeof(text));
-    // The kernel's counts of pages are approximate.
-    return (number_after(text, "\nVmHWM:") << 10) * 9 / 8;
+    return number_after(text, "\nVmHWM:") << 10;
 }
 
 int usage_open_io(uint32_t pid)

@@ -29,7 +29,7 @@ bool usage_read(uint32_t pid, uint64_t clock_ns, struct usage *ret);
 // and updates that.
 uint64_t usage_read_new_switches(uint32_t pid, const struct usage *usage, struct map *threads);
 
-// The most memory that we ourselves have had so far, or a little more.
+// The most memory that we ourselves have had so far.
 uint64_t usage_read_own_peak(void);
 
 // Only root may open this once the process has ended, but a descriptor stays good.

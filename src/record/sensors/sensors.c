@@ -30,15 +30,16 @@ enum {
 };
 
 struct sensors {
-    const struct record_options *options;
+    uint64_t interval_ns;
+    bool is_delayed, is_attached;
     struct sensor_output output;
     struct poller *pollers[SOURCE_COUNT];
     bool was_started[SOURCE_COUNT];
     bool is_stuck; // a poller could not be stopped, and may still use all this
-    bool is_attached;
     _Atomic bool is_metering;
     uint64_t start_ticks, update_ns;
     VECTOR(char *) failures; // of counters, until the trail can take them
+    struct map watched;      // the living processes that the meter has been told of
     pid_t command_pid;
     int command_io_fd;
 
@@ -55,19 +56,18 @@ static void read_processes(void *state, struct round *round)
     // The first counts go back to before the command, and so take in any delay.
     if (!sensors->has_counted)
         round->start_ticks = sensors->start_ticks;
-    bool is_kept = sensors->has_counted || !sensors->options->delay_ns;
+    bool is_kept = sensors->has_counted || !sensors->is_delayed;
     vector_for_each (counter, &sensors->counters)
         counter_read(counter, is_kept ? round : NULL);
     sensors->has_counted = true;
 }
 
-static const struct sensor_source process_source = { .read = read_processes,
-                                                     .reads_at_edges = true };
+static const struct sensor_source process_source = { .read = read_processes, .reads_at_end = true };
 
-static void open_counters(struct sensors *sensors, pid_t pid)
+static void open_counters(struct sensors *sensors, counter_set wanted, pid_t pid)
 {
     for (unsigned i = 0; counter_name(i); i++) {
-        if (!(sensors->options->counters >> i & 1))
+        if (!(wanted >> i & 1))
             continue;
         struct counter counter;
         struct error *error = counter_open(&counter, i, pid);
@@ -80,20 +80,35 @@ static void open_counters(struct sensors *sensors, pid_t pid)
     }
 }
 
+static void forget_failures(struct sensors *sensors)
+{
+    vector_for_each (failure, &sensors->failures)
+        free(*failure);
+    vector_deinit(&sensors->failures);
+}
+
+static void say_failures(struct sensors *sensors)
+{
+    vector_for_each (failure, &sensors->failures)
+        sink_notice(sensors->output.sink, "%s", *failure);
+    forget_failures(sensors);
+}
+
 struct sensors *sensors_create(const struct record_options *options, struct sink *sink,
                                pid_t running_pid)
 {
     if (!options->sensor_interval_ns)
         return NULL;
     struct sensors *sensors = xcalloc(1, sizeof(*sensors));
-    *sensors = (struct sensors){ .options = options,
+    *sensors = (struct sensors){ .interval_ns = options->sensor_interval_ns,
+                                 .is_delayed = options->delay_ns != 0,
                                  .output = { .sink = sink },
                                  .start_ticks = host_clock_ticks(),
                                  .command_io_fd = -1,
                                  .meter = { .lock = PTHREAD_MUTEX_INITIALIZER },
                                  .is_attached = running_pid != 0,
                                  .is_metering = !options->delay_ns };
-    open_counters(sensors, running_pid);
+    open_counters(sensors, options->counters, running_pid);
     return sensors;
 }
 
@@ -120,20 +135,12 @@ void sensors_destroy(struct sensors *sensors)
     vector_for_each (counter, &sensors->counters)
         counter_close(counter);
     vector_deinit(&sensors->counters);
-    vector_for_each (failure, &sensors->failures)
-        free(*failure);
-    vector_deinit(&sensors->failures);
+    forget_failures(sensors);
+    map_deinit(&sensors->watched);
     process_meter_deinit(&sensors->meter);
     if (sensors->command_io_fd >= 0)
         close(sensors->command_io_fd);
     free(sensors);
-}
-
-static void watch(struct sensors *sensors, uint32_t pid, uint64_t start_ticks)
-{
-    if (pid)
-        process_meter_tell(&sensors->meter,
-                           &(struct meter_news){ .pid = pid, .ticks = start_ticks });
 }
 
 void sensors_follow_command(struct sensors *sensors, pid_t pid)
@@ -143,7 +150,8 @@ void sensors_follow_command(struct sensors *sensors, pid_t pid)
     sensors->command_pid = pid;
     sensors->command_io_fd = usage_open_io((uint32_t)pid);
     sensors->meter.own_peak_bytes = usage_read_own_peak();
-    watch(sensors, (uint32_t)pid, sensors->start_ticks);
+    process_meter_tell(&sensors->meter,
+                       &(struct meter_news){ .pid = (uint32_t)pid, .ticks = sensors->start_ticks });
 }
 
 static void note_end(struct sensors *sensors, pid_t pid, const struct rusage *rusage)
@@ -182,31 +190,44 @@ static void start(struct sensors *sensors, enum source which, const struct senso
     if (sensors->was_started[which])
         return;
     sensors->was_started[which] = true;
-    sensors->pollers[which] = poller_start(source, argument, sensors->options->sensor_interval_ns);
+    bool needs_baseline = which == SOURCE_PROCESSES && sensors->meter.from_ticks;
+    sensors->pollers[which] = poller_start(source, argument, sensors->interval_ns, needs_baseline);
     if (!sensors->pollers[which])
         sink_notice(sensors->output.sink, "some sensors are not recorded: cannot start a thread");
 }
 
+static void watch(struct sensors *sensors, const struct map *known, uint32_t pid,
+                  uint64_t start_ticks)
+{
+    if (!pid)
+        return;
+    map_insert(&sensors->watched, pid);
+    if (!map_find(known, pid))
+        process_meter_tell(&sensors->meter,
+                           &(struct meter_news){ .pid = pid, .ticks = start_ticks });
+}
+
+// Those with a ring, those that the sampler has seen, and programs that were started.
 static void watch_all(struct sensors *sensors, const struct recorder *recorder)
 {
+    cleanup(map_deinit) struct map known = sensors->watched;
+    sensors->watched = (struct map){ 0 };
     vector_for_each (process, &recorder->processes)
         if (!(*process)->end_ticks)
-            watch(sensors, (*process)->pid, (*process)->start_ticks);
+            watch(sensors, &known, (*process)->pid, (*process)->start_ticks);
     if (recorder->execs.census)
         vector_for_each (image, &recorder->execs.census->images)
             if (!(*image)->end_ticks)
-                watch(sensors, (*image)->pid, (*image)->start_ticks);
+                watch(sensors, &known, (*image)->pid, (*image)->start_ticks);
     map_for_each (entry, &recorder->execs.awaited) {
         const struct exec *exec = entry->pointer;
-        watch(sensors, exec->pid, exec->ticks);
+        watch(sensors, &known, exec->pid, exec->ticks);
     }
 }
 
 static void begin(struct sensors *sensors, const struct recorder *recorder)
 {
-    vector_for_each (failure, &sensors->failures)
-        sink_notice(sensors->output.sink, "%s", *failure);
-    if (sensors->options->delay_ns || sensors->is_attached)
+    if (sensors->is_delayed || sensors->is_attached)
         sensors->meter.from_ticks = host_clock_ticks();
     sensors->is_metering = true;
     watch_all(sensors, recorder);
@@ -215,10 +236,12 @@ static void begin(struct sensors *sensors, const struct recorder *recorder)
 
 void sensors_update(struct sensors *sensors, const struct recorder *recorder, uint64_t now_ns)
 {
-    if (!sensors || !recorder->has_begun || now_ns < sensors->update_ns)
+    if (!sensors || now_ns < sensors->update_ns)
         return;
-    sensors->update_ns =
-        now_ns + MIN(sensors->options->sensor_interval_ns / 2, MAX_UPDATE_INTERVAL_NS);
+    say_failures(sensors);
+    if (!recorder->has_begun)
+        return;
+    sensors->update_ns = now_ns + MIN(sensors->interval_ns / 2, MAX_UPDATE_INTERVAL_NS);
     if (!sensors->was_started[SOURCE_PROCESSES]) {
         begin(sensors, recorder);
         return;
@@ -249,6 +272,7 @@ void sensors_finish(struct sensors *sensors, const struct recorder *recorder)
 {
     if (!sensors || !recorder->has_begun)
         return;
+    say_failures(sensors);
     if (sensors->was_started[SOURCE_PROCESSES])
         watch_all(sensors, recorder);
     else
