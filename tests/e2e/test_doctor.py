@@ -52,6 +52,20 @@ def test_a_broken_library_costs_only_its_row(tmp_path, fault, detail):
     assert checks["cpu_frequency"]["status"] == "ok"
 
 
+def test_where_perf_events_are_refused(tmp_path):
+    without_perf = harness.compile_program("sensors/without_perf.c", hooks="none")
+    checks = doctor(without_perf)
+    assert checks["sampling"]["status"] == "limited"
+    assert "timers" in checks["sampling"]["detail"]
+    assert "--cap-add PERFMON" in checks["sampling"]["advice"]
+    assert checks["software_counters"]["status"] == "missing"
+    said = harness.run(without_perf, harness.TICKTRAIL, "record", "--counters", "faults", "--",
+                       "true", cwd=tmp_path).stderr
+    assert said.count("page-faults is not recorded: perf events are refused here") == 1
+    assert "minor_faults" in \
+        {row["name"] for row in harness.report(tmp_path / "true.trail")["resources"]}
+
+
 def test_a_bare_machine_and_a_broken_installation(tmp_path):
     (tmp_path / "bin").mkdir()
     checks = doctor(command=shutil.copy(harness.TICKTRAIL, tmp_path / "bin"),

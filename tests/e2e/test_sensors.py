@@ -34,7 +34,11 @@ def totals(*arguments):
 
 
 def peaks(*arguments):
-    return [row["peak"] for row in report(*arguments)["resources"] if row["name"] == "memory"]
+    """Of each process's memory, oldest process first."""
+    profile = report(*arguments)
+    rows = [row for row in profile["resources"] if row["name"] == "memory"]
+    rows.sort(key=lambda row: profile["processes"][row["process"]]["start_ns"])
+    return [row["peak"] for row in rows]
 
 
 def levels(trail):
