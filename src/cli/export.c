@@ -181,6 +181,13 @@ static void announce(const struct options *options, const struct export_result *
         say("this is an overview of %s slices: those under %s are merged into summaries. For full "
             "detail use --from and --to, --range, --split or --full",
             format_count(result->selected).text, format_duration(result->grain_ns).text);
+    if (result->sample_grain_ns)
+        say("samples, states and waits are thinned to one in %s. For full detail use --from and "
+            "--to, --range, --split or --full",
+            format_duration(result->sample_grain_ns).text);
+    if (result->lacks_samples)
+        say("there is no room for samples, states and waits. Raise --max-slices, or use --thread, "
+            "--from and --to, or --split");
     autofree char *files =
         totals.file_count > 1
             ? xasprintf("%zu parts, %s to %s", totals.file_count, totals.first_path,

@@ -22,9 +22,11 @@ struct export_request {
 };
 
 struct export_result {
-    uint64_t slices;   // that were written
-    uint64_t grain_ns; // of an overview, which merges what is shorter; or 0
-    uint64_t selected; // of an overview: the slices that it stands for
+    uint64_t slices;          // that were written
+    uint64_t grain_ns;        // of an overview, which merges what is shorter; or 0
+    uint64_t selected;        // of an overview: the slices that it stands for
+    uint64_t sample_grain_ns; // to which samples were thinned, or 0
+    bool lacks_samples;       // there was no room for them at any grain
 };
 
 struct export_format {

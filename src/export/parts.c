@@ -1,6 +1,7 @@
 #include "export/parts.h"
 
 #include "base/units.h"
+#include "export/sampled_slices.h"
 
 enum {
     MAX_PARTS = 100000,
@@ -58,6 +59,11 @@ static void on_work(void *histogram, const struct timeline_work *work)
     count_at(histogram, work->start_ns);
 }
 
+static void on_sampled(void *histogram, const struct sampled_slice *slice)
+{
+    count_at(histogram, slice->start_ns);
+}
+
 // A burst in a long, quiet run can overfill a bin. That bin is then read again, in finer ones.
 static struct error *cut_by_count(struct plan *plan, uint64_t from_ns, uint64_t to_ns,
                                   bool is_outermost)
@@ -81,6 +87,10 @@ static struct error *cut_by_count(struct plan *plan, uint64_t from_ns, uint64_t 
         .work = on_work,
     };
     struct error *error = timeline_read(plan->request->timeline, &selection, &visitor);
+    if (!error)
+        error = read_sampled_slices(
+            plan->request->timeline, &selection, 0,
+            &(struct sampled_sink){ .context = histogram, .begin = on_sampled });
 
     uint64_t max_slices = plan->request->max_slices;
     uint64_t bin_ns = UINT64_C(1) << histogram->log2_bin_ns;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 enum {
+    SAMPLE_CATEGORY_IID = NAME_KIND_COUNT + 1,
     MAX_BARE_BYTES = 64,
     MAX_HELD_END_BYTES = 64 << 10
 };
@@ -38,6 +39,7 @@ void events_init(struct events *events, struct packets *packets,
     };
     for (size_t kind = 0; kind < NAME_KIND_COUNT; kind++)
         intern(events, INTERNED_CATEGORIES, kind + 1, categories[kind], 0);
+    intern(events, INTERNED_CATEGORIES, SAMPLE_CATEGORY_IID, "sample", 0);
 
     byte_buffer *out = &packets->block;
     size_t packet = packet_open(packets);
@@ -113,6 +115,14 @@ void event_name(struct events *events, uint32_t index)
         interned->size = (uint8_t)(at - interned->fields);
     }
     put_bytes(&events->packets->block, interned->fields, interned->size);
+}
+
+void event_sampled_name(struct events *events, uint32_t index)
+{
+    // The name's fields start with a byte for the category's tag, and one for its value.
+    size_t start = events->packets->block.count;
+    event_name(events, index);
+    events->packets->block.items[start + 1] = SAMPLE_CATEGORY_IID;
 }
 
 void event_label(struct events *events, const char *category, const char *label)

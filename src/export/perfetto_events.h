@@ -36,6 +36,8 @@ void event_open(struct events *events, enum event_type type, uint64_t track, uin
 void event_close(struct events *events);
 
 void event_name(struct events *events, uint32_t index);
+// The same in the category "sample", so that it is not taken for a call.
+void event_sampled_name(struct events *events, uint32_t index);
 void event_label(struct events *events, const char *category, const char *label);
 void event_args(struct events *events, struct args args);
 void event_flag(struct events *events, const char *key);

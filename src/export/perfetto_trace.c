@@ -119,7 +119,7 @@ void trace_gap(struct trace *trace, uint32_t thread, uint64_t time_ns, uint64_t 
     event_close(&trace->events);
 }
 
-static void describe_edges(struct trace *trace, uint64_t start_ns, uint64_t end_ns, bool unfinished)
+void trace_describe_edges(struct trace *trace, uint64_t start_ns, uint64_t end_ns, bool unfinished)
 {
     if (unfinished)
         event_flag(&trace->events, "unfinished");
@@ -134,7 +134,7 @@ void trace_span(struct trace *trace, const struct timeline_span *span)
     event_open(events, EVENT_BEGIN, track, span->start_ns);
     event_name(events, span->name);
     event_args(events, span->args);
-    describe_edges(trace, span->start_ns, span->end_ns, span->unfinished);
+    trace_describe_edges(trace, span->start_ns, span->end_ns, span->unfinished);
     event_close(events);
     write_end(events, track, span->end_ns);
 }
@@ -193,7 +193,7 @@ void trace_work(struct trace *trace, const struct timeline_work *work)
     event_args(events, work->args);
     if (work->size_bytes)
         event_number(events, "bytes", work->size_bytes);
-    describe_edges(trace, work->start_ns, work->end_ns, work->unfinished);
+    trace_describe_edges(trace, work->start_ns, work->end_ns, work->unfinished);
     if (work->repairs)
         describe_repairs(events, work);
     if (work->end_ns < work->start_ns)

@@ -41,6 +41,9 @@ void trace_gap(struct trace *trace, uint32_t thread, uint64_t time_ns, uint64_t 
 void trace_span(struct trace *trace, const struct timeline_span *span);
 void trace_work(struct trace *trace, const struct timeline_work *work);
 
+// Marks the open event as unfinished or clipped, if it is.
+void trace_describe_edges(struct trace *trace, uint64_t start_ns, uint64_t end_ns, bool unfinished);
+
 // Opens a slice's first event, with the arrow from the work's launch if one can be drawn.
 void trace_open_work(struct trace *trace, uint64_t track, uint64_t start_ns,
                      const struct timeline_work *work);

@@ -4,6 +4,7 @@
 
 struct thread_tracks {
     uint64_t sides[SIDE_TRACK_COUNT];
+    stack_tracks samples;
     struct lanes spans;
 };
 
@@ -127,8 +128,10 @@ void tracks_init(struct tracks *tracks, struct packets *packets,
 
 void tracks_deinit(struct tracks *tracks)
 {
-    for (size_t i = 0; i < tracks->catalog->thread_count; i++)
+    for (size_t i = 0; i < tracks->catalog->thread_count; i++) {
         lanes_deinit(&tracks->threads[i].spans);
+        vector_deinit(&tracks->threads[i].samples);
+    }
     map_for_each (stream, &tracks->streams) {
         lanes_deinit(stream->pointer);
         free(stream->pointer);
@@ -141,12 +144,34 @@ void tracks_deinit(struct tracks *tracks)
 
 uint64_t track_beside_thread(struct tracks *tracks, uint32_t thread, enum side_track which)
 {
-    static const char *const roles[] = { [SIDE_MARKS] = "marks", [SIDE_GAPS] = "lost events" };
+    static const char *const roles[] = { [SIDE_MARKS] = "marks",
+                                         [SIDE_GAPS] = "lost events",
+                                         [SIDE_STATE] = "state",
+                                         [SIDE_WAITS] = "waits" };
     uint64_t *track = &tracks->threads[thread].sides[which];
     if (!*track)
         *track =
             add_named_for_thread(tracks, track_of_thread(tracks, thread), thread, roles[which]);
     return *track;
+}
+
+// The padding keeps them in order where tracks are sorted by name.
+static uint64_t add_stack_track(struct tracks *tracks, uint32_t thread, const char *role,
+                                size_t number)
+{
+    autofree char *deeper = xasprintf("%s from depth %6zu", role, number * LEVELS_PER_TRACK);
+    return add_named_for_thread(tracks, track_of_thread(tracks, thread), thread,
+                                number ? deeper : role);
+}
+
+uint64_t track_of_sampled_frame(struct tracks *tracks, uint32_t thread, size_t level)
+{
+    stack_tracks *known = &tracks->threads[thread].samples;
+    while (level >= known->count * LEVELS_PER_TRACK) {
+        uint64_t track = add_stack_track(tracks, thread, "samples", known->count);
+        *vector_push(known) = track;
+    }
+    return known->items[level / LEVELS_PER_TRACK];
 }
 
 uint64_t track_of_counter(struct tracks *tracks, uint32_t thread, uint32_t name)
@@ -235,10 +260,7 @@ void tracks_deepen(struct tracks *tracks, const struct timeline_stack *stack, st
     uint64_t track = track_of_thread(tracks, stack->thread);
     if (known->count || stack->kind != STACK_THREAD) {
         autofree char *role = role_of(tracks->catalog, stack);
-        // The padding keeps them in order where tracks are sorted by name.
-        autofree char *deeper =
-            xasprintf("%s from depth %6zu", role, known->count * LEVELS_PER_TRACK);
-        track = add_named_for_thread(tracks, track, stack->thread, known->count ? deeper : role);
+        track = add_stack_track(tracks, stack->thread, role, known->count);
     }
     *vector_push(known) = track;
 }

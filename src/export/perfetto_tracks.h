@@ -13,6 +13,8 @@ enum {
 enum side_track {
     SIDE_MARKS,
     SIDE_GAPS,
+    SIDE_STATE,
+    SIDE_WAITS,
     SIDE_TRACK_COUNT
 };
 
@@ -38,6 +40,7 @@ void tracks_deinit(struct tracks *tracks);
 
 uint64_t track_of_thread(const struct tracks *tracks, uint32_t thread);
 uint64_t track_beside_thread(struct tracks *tracks, uint32_t thread, enum side_track which);
+uint64_t track_of_sampled_frame(struct tracks *tracks, uint32_t thread, size_t level);
 uint64_t track_of_counter(struct tracks *tracks, uint32_t thread, uint32_t name);
 uint64_t track_for_note(struct tracks *tracks, const char *name);
 

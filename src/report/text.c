@@ -92,14 +92,21 @@ static char *explain_no_samples(const struct profile *profile)
                      mostly_waited ? " To see where they wait, use record --waits." : "");
 }
 
+static bool has_samples_or_waits(const struct profile *profile)
+{
+    return profile->samples.count || profile->samples.waits.count;
+}
+
 char *explain_emptiness(const struct profile *profile)
 {
-    if (has_traced_events(profile) || profile->samples.count || profile->samples.waits.count)
+    if (has_traced_events(profile) || (has_samples_or_waits(profile) && is_narrowed(profile)))
         return NULL;
     if (is_narrowed(profile))
         return xstrdup(
             "There are no function calls or other events in the chosen time and threads.");
     autofree char *calls = explain_no_calls(profile);
+    if (profile->samples.count)
+        return xasprintf("%s Its times are estimated from samples.", calls);
     autofree char *samples =
         thread_time_total(&profile->samples.time) ? explain_no_samples(profile) : xstrdup("");
     return xasprintf("%s %s%s%sList its processes with: ticktrail info %s", calls, samples,
@@ -128,7 +135,7 @@ static void print_missing(const struct view *view)
 {
     const struct view_options *options = view->options;
     const struct profile *profile = view->profile;
-    autofree char *emptiness = explain_emptiness(profile);
+    autofree char *emptiness = has_samples_or_waits(profile) ? NULL : explain_emptiness(profile);
     if (emptiness) {
         print_remark(view, emptiness);
     } else if ((options->samples || options->lines) && !profile->samples.count) {
@@ -145,13 +152,9 @@ static void print_missing(const struct view *view)
 // A sampled profile needs no excuse, so this comes after it.
 static void offer_tracing(const struct view *view)
 {
-    const struct profile *profile = view->profile;
-    if (!profile->samples.count || view->options->samples || has_traced_events(profile) ||
-        is_narrowed(profile))
-        return;
-    autofree char *calls = explain_no_calls(profile);
-    autofree char *remark = xasprintf("These times are estimated from samples. %s", calls);
-    print_remark(view, remark);
+    autofree char *advice = explain_emptiness(view->profile);
+    if (advice && has_samples_or_waits(view->profile) && !view->options->samples)
+        print_remark(view, advice);
 }
 
 void report_text(const struct view *view)
