@@ -30,6 +30,9 @@ static char *find_cause(const struct profile *profile, bool has_names)
         return xstrdup("none was kept in the part that can be read.");
     if (count_lost(catalog) > catalog->lost[LOSS_SAMPLES])
         return xstrdup("any that were made are among its lost events.");
+    // Where threads were watched, a notice is more likely to be about how they were sampled.
+    if (catalog->notice_count && !thread_time_total(&profile->samples.time))
+        return xstrdup("the recorder's notices may say why.");
     if (has_names)
         return xstrdup("none was made while recording was on.");
 
@@ -105,14 +108,13 @@ char *explain_emptiness(const struct profile *profile)
         return xstrdup(
             "There are no function calls or other events in the chosen time and threads.");
     autofree char *calls = explain_no_calls(profile);
-    if (profile->samples.count)
-        return xasprintf("%s Its times are estimated from samples.", calls);
-    autofree char *samples =
-        thread_time_total(&profile->samples.time) ? explain_no_samples(profile) : xstrdup("");
-    return xasprintf("%s %s%s%sList its processes with: ticktrail info %s", calls, samples,
-                     *samples ? " " : "",
-                     profile->catalog->notice_count ? "The recorder's notices may say more. " : "",
-                     profile->catalog->sources[0].path);
+    const char *path = profile->catalog->sources[0].path;
+    if (!profile->samples.count && !thread_time_total(&profile->samples.time))
+        return xasprintf("%s List its processes with: ticktrail info %s", calls, path);
+    autofree char *samples = profile->samples.count
+                                 ? xstrdup("Its times are estimated from samples.")
+                                 : explain_no_samples(profile);
+    return xasprintf("%s %s List its processes with: ticktrail info %s", calls, samples, path);
 }
 
 static bool has_match(const struct view *view)

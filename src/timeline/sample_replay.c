@@ -75,5 +75,7 @@ bool sample_replay_chunk(const struct pass *pass, struct cursor columns[static C
     }
     vector_deinit(&stored_stack);
     vector_deinit(&stack);
-    return is_sound && !columns[0].failed && !columns[1].failed && !columns[2].failed;
+    for (int i = 0; i < CHUNK_MAX_COLUMNS; i++)
+        is_sound &= !columns[i].failed && !cursor_left(&columns[i]);
+    return is_sound;
 }

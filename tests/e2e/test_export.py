@@ -13,6 +13,7 @@ from perfetto import ARROWS, COUNTS, SLICES, arg, assert_counts, export, pretend
 ARCS = """select parent.name, child.name, count(*) from slice child
           join slice parent on parent.id = child.parent_id
           where child.category = 'function' and parent.category = 'function' group by 1, 2"""
+CALLS = f"(select * from {SLICES} where category not in ('sample', 'state'))"
 GPU_FIXTURES = sorted((harness.ROOT / "tests" / "fixtures" / "gpu").glob("*.trail"))
 
 
@@ -30,10 +31,11 @@ def test_calls_keep_their_counts_nesting_times_and_sources(tmp_path):
     counts, arcs, totals, threads, source, processes = query(
         export(trail), COUNTS, ARCS,
         "select name, sum(dur) from slice where category = 'function' group by 1",
-        f"select count(*) from {SLICES} where name = 'leaf' group by utid",
+        f"select count(*) from {CALLS} where name = 'leaf' group by utid",
         """select extract_arg(arg_set_id, 'source.file_name'),
-                  extract_arg(arg_set_id, 'source.line_number') from slice where name = 'main'""",
-        f"select distinct process, thread from {SLICES}")
+                  extract_arg(arg_set_id, 'source.line_number') from slice
+           where name = 'main' and category = 'function'""",
+        f"select distinct process, thread from {CALLS}")
     assert_counts(counts, profile)
     assert arcs_of(arcs) == {("worker", "top"): 1500, ("top", "mid"): 1500, ("top", "leaf"): 1500,
                              ("mid", "leaf"): 3000}
@@ -92,7 +94,7 @@ def test_markers_keep_their_arguments_and_names(tmp_path):
 
 def test_each_coroutine_has_a_track(tmp_path):
     [rows] = query(export(trail_of(tmp_path, "coroutines.c")),
-                   f"select track, name, depth, count(*) from {SLICES} group by 1, 2, 3")
+                   f"select track, name, depth, count(*) from {CALLS} group by 1, 2, 3")
     tracks = {}
     for track, *rest in rows:
         tracks.setdefault(track, set()).add(tuple(rest))
@@ -106,8 +108,8 @@ def test_depth_100000_continues_on_further_tracks(tmp_path):
     trail = trail_of(tmp_path, "deep.c")
     counts, shape, leaves = query(
         export(trail), COUNTS,
-        "select count(distinct track_id), max(depth), sum(dur < 0) from slice",
-        f"select distinct track glob '* calls from depth 100000', depth from {SLICES} "
+        f"select count(distinct track_id), max(depth), sum(dur < 0) from {CALLS}",
+        f"select distinct track glob '* calls from depth 100000', depth from {CALLS} "
         "where name = 'leaf'")
     assert_counts(counts, report(trail))
     assert shape == [(401, 249, 0)]
@@ -137,7 +139,7 @@ def test_exec_gives_two_processes_with_one_pid(tmp_path):
     trail = record(tmp_path, "sh", "-c", 'exec "$0" 1 10', compile_program("calls.c")).trail
     processes, owners = query(export(trail),
                               "select name, pid from process where pid order by upid",
-                              f"select distinct process, thread from {SLICES}")
+                              f"select distinct process, thread from {CALLS}")
     assert [name for name, _ in processes] == ["sh", "calls"]
     assert processes[0][1] == processes[1][1]
     assert owners == [("calls", "calls")]
@@ -155,7 +157,7 @@ def test_counts_are_the_reports(tmp_path, source):
 def test_one_trail_given_twice_keeps_its_threads_apart(tmp_path):
     trail = trail_of(tmp_path, "calls.c", 2, 10)
     [rows] = query(export(trail, shutil.copy(trail, tmp_path / "copy.trail")),
-                   f"select count(distinct utid), count(*) from {SLICES} group by upid")
+                   f"select count(distinct utid), count(*) from {CALLS} group by upid")
     assert rows == [(3, 103)] * 2
 
 

@@ -11,6 +11,7 @@ from perfetto import ARROWS, COUNTS, SLICES, arg, assert_counts, export, pretend
 from recording import Steps, state_of, wait_until
 
 SIZE = "select (select count(*) from slice) + (select count(*) from counter)"
+TRACED = "category not in ('sample', 'state', 'sample_note')"
 # What the slices and summaries stand for.
 STANDS_FOR = f"sum(iif(category = 'summary', {arg('count')}, {arg('inherited')} is null))"
 DRAWN_CALLS = f"select {STANDS_FOR} from slice where category in ('function', 'summary')"
@@ -39,7 +40,7 @@ def test_lua_overview_stands_for_every_call(lua_trail):
     [(size,)], drawn, overhanging, [(note, grain_ns)], main, [(longest,)] = query(
         output, SIZE, DRAWN_CALLS, OVERHANGING,
         f"select name, {arg('grain_ns')} from slice where category = 'note'",
-        "select dur from slice where name = 'main'",
+        "select dur from slice where name = 'main' and category = 'function'",
         "select max(dur) from slice where category = 'summary'")
     assert 50_000 < size <= 1_000_000
     assert_stands_for_every_call(drawn, lua_trail)
@@ -74,7 +75,7 @@ def test_a_window_is_whole_and_has_the_calls_open_at_its_edges(lua_trail):
     window = ["--from", "100ms", "--to", "102ms"]
     counts, edges, bounds, summaries = query(
         export(lua_trail, *window, "--to", "perfetto", name="window.bin"), COUNTS,
-        f"select name, dur, {arg('clipped')} from slice where depth = 0",
+        f"select name, dur, {arg('clipped')} from slice where depth = 0 and {TRACED}",
         "select end_ts - start_ts from trace_bounds",
         "select count(*) from slice where category in ('summary', 'note')")
     assert_counts(counts, report(lua_trail, *window))
@@ -86,7 +87,7 @@ def test_overview_thins_every_kind_of_track(rounds_trail):
         export(rounds_trail, "--max-slices", 2000), SIZE,
         f"""select case when track glob 'GPU*' then 'work' when track is null then 'calls'
                         else substr(track, -5) end, {STANDS_FOR} from {SLICES}
-            where category not in ('note', 'launch', 'stall') group by 1""",
+            where category not in ('note', 'launch', 'stall') and {TRACED} group by 1""",
         f"select target.dur >= 50e6 from {ARROWS} where target.name = 'slow'",
         """with own as (select ts, value from counter join counter_track track on track.id = track_id
                         where name not glob '* (*)')
@@ -158,7 +159,8 @@ def test_full_ignores_the_budget_and_a_range_picks_one_step(rounds_trail):
 
 @pytest.mark.parametrize("by_time", [False, True])
 def test_parts_open_alone_and_add_up(tmp_path, by_time):
-    trail = record(tmp_path, compile_program("calls.c"), 2, 5000).trail
+    trail = record(tmp_path, compile_program("calls.c"), 2, 5000,
+                   options=["--sampler", "off"]).trail
     functions = report(trail)["functions"]
     part_ns = max(row["total_ns"] for row in functions if row["name"] == "main") // 2
     export(trail, *([f"--split={part_ns}ns"] if by_time else ["--split", "--max-slices", 15000]))

@@ -98,7 +98,8 @@ def test_every_json_key_is_documented(stuck):
         return set().union(*map(keys, value[:20])) if isinstance(value, list) else set()
 
     info = json.loads(ticktrail("info", "--format", "json", stuck).stdout)
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "report.md").read_text()))
+    documented = set(re.findall(r"`(\w+)`", "".join(
+        (ROOT / "docs" / page).read_text() for page in ("report.md", "resources.md"))))
     assert keys([report("--tree", "--stacks", "--limit", 5, stuck), info]) - documented == set()
 
 

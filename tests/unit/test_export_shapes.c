@@ -102,7 +102,8 @@ void timeline_read_sensors(struct timeline *timeline, const struct timeline_sele
 struct error *timeline_read(struct timeline *timeline, const struct timeline_selection *selection,
                             const struct timeline_visitor *visitor)
 {
-    (void)selection;
+    if (selection->skips_calls)
+        return NULL;
     timeline->random = timeline->seed;
     timeline->slices.count = 0;
     for (uint32_t thread = 0; thread < THREADS; thread++) {
