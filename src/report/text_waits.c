@@ -9,7 +9,8 @@
 enum {
     USUAL_ROWS = 10,
     SHORT_ROWS = 5,
-    NAME_WIDTH = 32,
+    NAME_WIDTH = 40,
+    CALL_WIDTH = sizeof("pthread_rwlock_wrlock"),
     MAX_DESCRIPTOR = 1 << 20 // no program has a lock at so low an address
 };
 
@@ -81,7 +82,7 @@ static struct wait_text text_of(const struct view *view, const struct wait_rows 
         .note = format_unfinished(
             &(struct totals){ .calls = site->count, .unfinished = site->unfinished }),
         .call = shorten_symbol(view->catalog->names[site->call].text,
-                               view->options->full_names ? SIZE_MAX : NAME_WIDTH),
+                               view->options->full_names ? SIZE_MAX : CALL_WIDTH),
         .caller = name_at_frame(view, &site->caller),
     };
     if (rows->thread_counts.items[index] == 1)
@@ -100,7 +101,7 @@ static void print_table(const struct view *view, const struct wait_rows *rows,
         count_width =
             MAX(count_width, strlen(format_count(rows->sites.items[list->items[i]].count).text));
         thread_width = MAX(thread_width, strlen(text.threads.text));
-        call_width = MAX(call_width, MIN(text_width(text.call), NAME_WIDTH));
+        call_width = MAX(call_width, MIN(text_width(text.call), CALL_WIDTH));
         caller_width = MAX(caller_width, strnlen(text.caller.text, view->options->width) +
                                              strlen(text.note.text));
         place_width = MAX(place_width, measure_place(&text.caller));

@@ -15,7 +15,8 @@ from harness import ticktrail
 
 @pytest.fixture
 def trail(tmp_path):
-    return harness.record(tmp_path, harness.compile_program("calls.c"), 1, 20000).trail
+    return harness.record(tmp_path, harness.compile_program("calls.c"), 1, 20000,
+                          options=["--sampler", "off"]).trail
 
 
 def names_in(folder):

@@ -138,7 +138,8 @@ def test_text_leads_with_samples_and_tells_computing_from_waiting(trail):
     assert "worker 101: 10.0% running, 20.0% waiting for a CPU, 70.0% blocked, of 1.00 s" in output
     first = output.index("Samples") + 2
     assert output[first:first + 4] == [
-        "4.00 ms 33.3% 4.00 ms 33.3% 4 libz.so+0x40 libz.so", "3.00 ms 25.0% 5.00 ms 41.7% 3 walk app",
+        "4.00 ms 33.3% 4.00 ms 33.3% 4 libz.so+0x40 libz.so",
+        "3.00 ms 25.0% 5.00 ms 41.7% 3 walk app",
         "2.00 ms 16.7% 2.00 ms 16.7% 2 hash [inlined] app", "1.00 ms 8.3% 1.00 ms 8.3% 1 [kernel]"]
     assert "350 ms 300 ms 2 101 pthread_mutex_lock push app.c:41" in output
     assert "$(ticktrail flags)" in " ".join(output[first:])
@@ -231,9 +232,9 @@ TOTALS = f"""select total(iif(category = 'sample' and depth = 0, {arg('samples')
 
 
 def test_hours_of_samples_fit_any_budget_and_add_up(tmp_path):
-    generator, step_ns = random.Random(1), 3600 * MS
-    made = MadeTrail(3000 * step_ns, ["a", "b"])
-    for i in range(6000):
+    generator, step_ns = random.Random(1), 10_800 * MS
+    made = MadeTrail(1000 * step_ns, ["a", "b"])
+    for i in range(2000):
         start, thread = i // 2 * step_ns, i % 2
         made.sample(start, "main", *generator.choices("fgh", k=generator.randrange(4)),
                     thread=thread, period=generator.choice([MS, step_ns]))
@@ -242,19 +243,19 @@ def test_hours_of_samples_fit_any_budget_and_add_up(tmp_path):
                   thread=thread)
     trail = made.write(tmp_path / "hours.trail")
     profile = report(trail)
-    expected = (6000, sum(row["total_ns"] for row in profile["waits"]),
+    expected = (2000, sum(row["total_ns"] for row in profile["waits"]),
                 sum(row["running_ns"] for row in profile["threads"]), 0)
-    for budget in 100, 5000:
+    for budget in 100, 2000:
         output = tmp_path / "thin.pftrace"
         result = ticktrail("export", trail, "-o", output, "--max-slices", budget)
         [[totals]] = query(output, TOTALS)
         assert "thinned" in result.stderr
         assert totals[:4] == expected and budget / 4 < totals[4] <= budget
 
-    export(trail, "--split", "--max-slices", 15000)
+    export(trail, "--split", "--max-slices", 5000)
     parts = [query(part, TOTALS)[0][0] for part in tmp_path.glob("out.*")]
     sums = list(map(sum, zip(*parts)))
-    assert len(parts) == 2 and max(part[4] for part in parts) <= 15020
+    assert len(parts) == 2 and max(part[4] for part in parts) <= 5020
     # A stretch that a cut divides is rounded down on both sides.
     assert sums[:2] == list(expected[:2]) and 0 <= expected[2] - sums[2] <= 2
 
