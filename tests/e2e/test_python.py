@@ -1,0 +1,265 @@
+"""record --python, on every version of CPython that it supports."""
+
+import collections
+import functools
+import json
+import re
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+import harness
+
+PROGRAMS = harness.PROGRAMS / "python"
+SCENES = PROGRAMS / "scenes.py"
+VERSIONS = ["3.10", "3.11", "3.12", "3.13", "3.14", "3.14t"]
+# One for each way in which the plugin hears of calls and threads.
+MECHANISMS = ["3.10", "3.11", "3.14"]
+
+
+@functools.lru_cache(maxsize=None)
+def fetch(version):
+    return harness.run(harness.ROOT / "scripts" / "fetch-python", harness.BUILD / "pythons",
+                       version, timeout=900).stdout.strip()
+
+
+def python(version):
+    return fetch(version) or pytest.skip("needs micromamba, to fetch Python")
+
+
+def record(folder, *command, options=(), **more):
+    return harness.record(folder, *command, options=["--python", *options], **more)
+
+
+def play(folder, version, *scene, **options):
+    return record(folder, python(version), "-S", SCENES, *scene, **options)
+
+
+def notices(recording):
+    return [line.removeprefix("ticktrail: ") for line in recording.stderr.splitlines()[:-1]]
+
+
+def tree(trail, *options):
+    """Each node of the call tree, with its path as a tuple."""
+    nodes = harness.report("--tree", trail, *options)["tree"]
+    for node in nodes:
+        above = () if node["parent"] is None else nodes[node["parent"]]["path"]
+        node["path"] = (*above, node["name"])
+    return [node for node in nodes if node["kind"] != "stall"]
+
+
+def paths_under(trail, root, *options):
+    calls = collections.Counter()
+    for node in tree(trail, *options):
+        if root in node["path"][:-1]:
+            calls["/".join(node["path"][node["path"].index(root) + 1:])] += node["calls"]
+    return dict(calls)
+
+
+def leaves(trail, *options):
+    return harness.counts(harness.report(trail, *options)).get("leaf", 0)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_counts_equal_cprofiles(tmp_path, version):
+    interpreter = python(version)
+    source = next(Path(interpreter).parents[1].glob("lib/python3.*/_pydecimal.py"))
+    env = {"PYTHONHASHSEED": 1, "PYTHONDONTWRITEBYTECODE": 1}
+    (tmp_path / "empty").mkdir()
+    options = dict(env=env, cwd=tmp_path / "empty")
+    plain = harness.run(interpreter, PROGRAMS / "under_cprofile.py", tmp_path / "counts.json",
+                        "tokenize", source, **options)
+    recording = record(tmp_path, interpreter, "-m", "tokenize", source, **options)
+    assert recording.stdout == plain.stdout
+
+    expected = collections.Counter()
+    for code, calls in json.loads((tmp_path / "counts.json").read_text()):
+        if not isinstance(code, str):
+            expected[tuple(code)] += calls
+        elif "_lsprof" not in code:
+            name = re.fullmatch(r"<(?:method '|function |built-in method )(?:[\w.]+\.)?(\w+).*",
+                                code)[1]
+            expected[name, "<built-in>", 0] += calls
+    found = collections.Counter()
+    for node in tree(recording.trail):
+        if node["path"][0] == "_run_module_as_main":
+            found[node["name"].split(".")[-1], node["file"], node["line"] or 0] += node["calls"]
+    assert found == expected
+    assert sum(found.values()) > 100000
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_tree_of_methods_generators_coroutines_and_exceptions(tmp_path, version):
+    trail = play(tmp_path, version, "calls").trail
+    assert paths_under(trail, "calls") == {
+        "Shape.area": 1,
+        "Shape.area/Shape.area.<locals>.inner": 1,
+        "Shape.area/Shape.area.<locals>.inner/leaf": 1,
+        "Stack.append": 1,
+        "Stack.append/list.append": 1,
+        "builtins.sorted": 1,
+        "builtins.sorted/calls.<locals>.<lambda>": 2,
+        "builtins.sorted/calls.<locals>.<lambda>/leaf": 2,
+        "numbers": 3,
+        "numbers/leaf": 1,
+        "task": 2,
+        "task/Pause.__await__": 2,
+        "task/leaf": 1,
+        "fail": 1,
+        "fail/int.from_bytes": 1,
+        "builtins.next": 1,
+        "builtins.next/numbers": 1,
+        "generator.throw": 1,
+        "generator.throw/numbers": 1,
+        "generator.throw/numbers/leaf": 1,
+        "leaf": 2,
+    }
+    functions = harness.report(trail)["functions"]
+    assert [(row["file"], row["line"]) for row in functions if row["name"] == "leaf"] == [
+        (str(SCENES), SCENES.read_text().splitlines().index("def leaf():") + 1)]
+
+
+@pytest.mark.parametrize("version", MECHANISMS)
+def test_functions_from_before_tracing_have_qualified_names(tmp_path, version):
+    trail = record(tmp_path, python(version), "-S", "-c", "import keyword").trail
+    assert {"_ModuleLock.acquire", "PathFinder.find_spec"} <= {
+        *harness.counts(harness.report(trail))}
+
+
+@pytest.mark.parametrize("version, depth", [("3.10", 5000), ("3.11", 200000), ("3.14", 200000)])
+def test_deep_recursion(tmp_path, version, depth):
+    arcs = harness.arcs(harness.report(play(tmp_path, version, "deep", depth).trail))
+    assert (arcs["descend", "descend"], arcs["descend", "leaf"]) == (depth, 1)
+
+
+@pytest.mark.parametrize("version", MECHANISMS)
+def test_code_at_a_reused_address_has_its_own_name(tmp_path, version):
+    functions = harness.report(play(tmp_path, version, "reuse").trail)["functions"]
+    assert {row["file"]: row["calls"] for row in functions if row["file"].startswith("made")} == {
+        f"made{number}.py": 3 for number in range(100)}
+
+
+@pytest.mark.parametrize("version", MECHANISMS)
+def test_c_functions_and_launches_nest_with_python(tmp_path, version):
+    library = harness.compile_library("python/native.c", flags=[f"-I{harness.ROOT / 'src'}"])
+    trail = play(tmp_path, version, "native", library).trail
+    found = collections.Counter()
+    for node in tree(trail):
+        path = tuple(name.split(".")[-1] for name in node["path"])
+        if path[-1] in ("leaf", "fakeLaunch"):
+            found[path[path.index("native") + 1:] if "native" in path else path] += node["calls"]
+    ways = [("calls_c", "call_back"),
+            ("call_back", "<lambda>", *["descend"] * 901, "calls_c", "call_back"),
+            *(("descend",) * depth for depth in range(1, 17))]
+    assert found == {("run_thread", "in_c_thread", "leaf"): 1} | {
+        (*way, "launches", last): 1 for way in ways for last in ("leaf", "fakeLaunch")}
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_threads_have_their_calls_and_names(tmp_path, version):
+    trail = play(tmp_path, version, "threads").trail
+    names = {leaves(trail, "--thread", thread["tid"]): thread["name"]
+             for thread in harness.report(trail)["threads"]}
+    assert names == {0: "MainThread", 10: "wörker with a long name", 20: "renamed", 30: "python"}
+
+
+@pytest.mark.parametrize("version", MECHANISMS)
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_multiprocessing(tmp_path, version, method):
+    trail = play(tmp_path, version, "workers", method).trail
+    pids = {process["pid"] for process in harness.report(trail)["threads"]}
+    assert sorted(filter(None, (leaves(trail, "--thread", f"pid:{pid}") for pid in pids))) == [
+        1, 10, 20]
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.14"])
+@pytest.mark.parametrize("scene, status, last", [("exits", 3, "posix._exit"),
+                                                 ("killed", -signal.SIGKILL, "posix.kill")])
+def test_sudden_ends(tmp_path, version, scene, status, last):
+    trail = play(tmp_path, version, scene, status=status).trail
+    assert leaves(trail) == 5
+    [stack] = harness.report("--stacks", trail)["stacks"]
+    assert [frame["name"] for frame in stack["frames"]] == [last, scene, "<module>"]
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.14"])
+@pytest.mark.parametrize("scene", [["profiles"], ["hooks", "setprofile"], ["hooks", "settrace"]],
+                         ids=lambda scene: scene[-1])
+def test_the_programs_own_tools_win(tmp_path, version, scene):
+    recording = play(tmp_path, version, *scene)
+    assert recording.stdout == "20\n"
+    gives_way = version in ("3.10", "3.11") and "settrace" not in scene
+    assert leaves(recording.trail) == (301 if gives_way else 321)
+    [notice] = notices(recording)
+    assert ("cProfile or sys.setprofile" if gives_way else "profiler or debugger") in notice
+    assert harness.report(recording.trail)["notices"] == [notice]
+
+
+@pytest.mark.parametrize("version", MECHANISMS)
+def test_tracing_stops_with_the_recording(tmp_path, version):
+    recording = play(tmp_path, version, "outlasts", options=["--duration", "200ms"])
+    assert recording.stdout == "untraced\n"
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_program_sees_no_difference(tmp_path, version):
+    (tmp_path / "sitecustomize.py").write_text("print('customized')")
+    command = [python(version), "-X", "dev", SCENES, "surroundings"]
+    options = dict(env={"PYTHONPATH": tmp_path}, status=1, cwd=tmp_path)
+    plain = harness.run(*command, **options)
+    recording = record(tmp_path, *command, **options)
+    assert plain.stdout.startswith("customized\n") and "TypeError" in plain.stderr
+    assert recording.stdout == plain.stdout
+    assert recording.stderr.splitlines()[:-1] == plain.stderr.splitlines()
+
+
+@pytest.mark.parametrize("version", MECHANISMS)
+def test_ways_to_start(tmp_path, version):
+    harness.run(python(version), "-m", "venv", "--without-pip", tmp_path / "venv")
+    shutil.copy(SCENES, tmp_path)
+    recording = record(tmp_path, "sh", "-ec", """
+        . venv/bin/activate
+        python -I scenes.py work 1
+        python -S -E -m scenes work 10
+        python -c 'import scenes; scenes.work(100)'
+        echo 'import scenes; scenes.work(1000)' | python
+        PYTHONMALLOC=malloc_debug exec python -X tracemalloc scenes.py work 10000""")
+    assert (leaves(recording.trail), notices(recording)) == (11111, [])
+
+
+def test_the_systems_own_python(tmp_path):
+    version = harness.run("/usr/bin/python3", "-V").stdout.split()[1].rpartition(".")[0]
+    if version not in VERSIONS:
+        pytest.skip(f"the system has Python {version}")
+    assert leaves(record(tmp_path, "/usr/bin/python3", SCENES, "threads").trail) == 60
+
+
+def test_without_the_option_nothing_is_traced(tmp_path):
+    trail = harness.record(tmp_path, python("3.14"), SCENES, "work", 1).trail
+    assert harness.counts(harness.report(trail)) == {}
+
+
+def test_an_older_python_runs_and_gets_one_line(tmp_path):
+    recording = record(tmp_path, "sh", "-c", '"$0" -c "print(1)"; "$0" -c pass', python("3.9"))
+    assert recording.stdout == "1\n"
+    [notice] = notices(recording)
+    assert notice.startswith("--python needs Python 3.10 to 3.14, so it leaves out 3.9.")
+
+
+def test_a_command_with_no_python_gets_one_line(tmp_path):
+    assert notices(record(tmp_path, "true")) == [
+        "--python traced nothing: the command ran no CPython interpreter"]
+
+
+def test_pytorch_operators(tmp_path):
+    recording = record(tmp_path, python("torch"), PROGRAMS / "operators.py", timeout=300)
+    assert recording.stdout == "3 False\n"
+    profile = harness.report(recording.trail)
+    ranges = harness.counts(profile, "ranges")
+    expected = {"aten::mm": 150, "aten::sum": 50, "MmBackward0": 50, "aten::tanh": 1,
+                "aten::sigmoid": 4}
+    assert {name: ranges[name] for name in expected} == expected
+    assert len(ranges) < 50
+    assert harness.counts(profile)["Tensor.backward"] == 50
