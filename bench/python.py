@@ -1,6 +1,7 @@
 """Prints what `record --python` costs beside cProfile, on each version of Python."""
 
 import argparse
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -33,6 +34,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("versions", nargs="*", default=VERSIONS)
     options = parser.parse_args()
+    os.environ.pop("PYTHONUNBUFFERED", None)  # its system calls would hide the tools' costs
     rows = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -77,10 +77,22 @@ def compare(added: Added, peer: str, limit: float) -> None:
         verdict(f"Added time over {peer}, {method}", by_tool["ticktrail"] / by_tool[peer], limit)
 
 
+def compare_python(folder: Path, rounds: int) -> None:
+    tools = {
+        "untraced": [sys.executable],
+        "torch": [sys.executable, str(HERE / "under_torch_profiler.py")],
+        "ticktrail": [str(TICKTRAIL), "record", "--python", "-o", f"{folder}/run.trail", "--",
+                      sys.executable],
+    }
+    print("\nrecord --python beside torch.profiler with stacks")
+    compare(measure(tools, [str(HERE / "train_step.py")], "ms per step", rounds), "torch", 1)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--launch-rounds", type=int, default=5)
     parser.add_argument("--step-rounds", type=int, default=3, help="0 leaves PyTorch out")
+    parser.add_argument("--python-rounds", type=int, default=3, help="0 leaves --python out")
     options = parser.parse_args()
     if not shutil.which("nvidia-smi"):
         sys.exit("This benchmark needs an NVIDIA GPU")
@@ -100,6 +112,8 @@ def main() -> None:
             added = measure(tools, [sys.executable, str(HERE / "train_step.py")], "ms per step",
                             options.step_rounds)
             compare(added, "nsys", 0.5)
+        if options.python_rounds:
+            compare_python(folder, options.python_rounds)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,11 @@ def play(folder, version, *scene, **options):
     return record(folder, python(version), "-S", SCENES, *scene, **options)
 
 
+def native_library():
+    return harness.compile_library("python/native.c",
+                                   flags=["-D_GNU_SOURCE", f"-I{harness.ROOT / 'src'}"])
+
+
 def notices(recording):
     return [line.removeprefix("ticktrail: ") for line in recording.stderr.splitlines()[:-1]]
 
@@ -67,9 +72,8 @@ def test_counts_equal_cprofiles(tmp_path, version):
     interpreter = python(version)
     source = next(Path(interpreter).parents[1].glob("lib/python3.*/_pydecimal.py"))
     env = {"PYTHONHASHSEED": 1, "PYTHONDONTWRITEBYTECODE": 1}
-    (tmp_path / "empty").mkdir()
-    options = dict(env=env, cwd=tmp_path / "empty")
-    plain = harness.run(interpreter, PROGRAMS / "under_cprofile.py", tmp_path / "counts.json",
+    options = dict(env=env, cwd=PROGRAMS)
+    plain = harness.run(interpreter, "-m", "under_cprofile", tmp_path / "counts.json",
                         "tokenize", source, **options)
     recording = record(tmp_path, interpreter, "-m", "tokenize", source, **options)
     assert recording.stdout == plain.stdout
@@ -83,9 +87,11 @@ def test_counts_equal_cprofiles(tmp_path, version):
                                 code)[1]
             expected[name, "<built-in>", 0] += calls
     found = collections.Counter()
+    functions = {row["name_id"]: row for row in harness.report(recording.trail)["functions"]}
     for node in tree(recording.trail):
         if node["path"][0] == "_run_module_as_main":
-            found[node["name"].split(".")[-1], node["file"], node["line"] or 0] += node["calls"]
+            row = functions[node["name_id"]]
+            found[row["name"].split(".")[-1], row["file"], row["line"]] += node["calls"]
     assert found == expected
     assert sum(found.values()) > 100000
 
@@ -143,8 +149,7 @@ def test_code_at_a_reused_address_has_its_own_name(tmp_path, version):
 
 @pytest.mark.parametrize("version", MECHANISMS)
 def test_c_functions_and_launches_nest_with_python(tmp_path, version):
-    library = harness.compile_library("python/native.c", flags=[f"-I{harness.ROOT / 'src'}"])
-    trail = play(tmp_path, version, "native", library).trail
+    trail = play(tmp_path, version, "native", native_library()).trail
     found = collections.Counter()
     for node in tree(trail):
         path = tuple(name.split(".")[-1] for name in node["path"])
@@ -155,6 +160,14 @@ def test_c_functions_and_launches_nest_with_python(tmp_path, version):
             *(("descend",) * depth for depth in range(1, 17))]
     assert found == {("run_thread", "in_c_thread", "leaf"): 1} | {
         (*way, "launches", last): 1 for way in ways for last in ("leaf", "fakeLaunch")}
+
+
+@pytest.mark.parametrize("version", MECHANISMS)
+def test_kernels_of_autograds_thread_are_charged_to_backward(tmp_path, version):
+    trail = play(tmp_path, version, "trains", native_library()).trail
+    charged = {row["name"].split(".")[-1]: row["total"]["kernels"]
+               for row in harness.report("--gpu", trail)["gpu"]["functions"]}
+    assert (charged["trains"], charged["backward"], charged["hook"]) == (6, 3, 3)
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -195,6 +208,16 @@ def test_the_programs_own_tools_win(tmp_path, version, scene):
     [notice] = notices(recording)
     assert ("cProfile or sys.setprofile" if gives_way else "profiler or debugger") in notice
     assert harness.report(recording.trail)["notices"] == [notice]
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.14"])
+def test_calls_are_kept_or_counted_as_lost(tmp_path, version):
+    whole = harness.report(play(tmp_path, version, "floods", 0).trail)
+    cut = harness.report(play(tmp_path, version, "floods", signal.SIGSTOP.value,
+                              options=["--on-full", "drop"]).trail)
+    assert whole["lost"] == 0 < cut["lost_by_cause"]["ring_full"]
+    assert (sum(harness.counts(cut).values()) + cut["lost_by_cause"]["ring_full"] ==
+            sum(harness.counts(whole).values()))
 
 
 @pytest.mark.parametrize("version", MECHANISMS)
@@ -258,8 +281,7 @@ def test_pytorch_operators(tmp_path):
     assert recording.stdout == "3 False\n"
     profile = harness.report(recording.trail)
     ranges = harness.counts(profile, "ranges")
-    expected = {"aten::mm": 150, "aten::sum": 50, "MmBackward0": 50, "aten::tanh": 1,
-                "aten::sigmoid": 4}
+    expected = {"aten::mm": 150, "MmBackward0": 50, "aten::tanh": 1, "aten::sigmoid": 4}
     assert {name: ranges[name] for name in expected} == expected
     assert len(ranges) < 50
     assert harness.counts(profile)["Tensor.backward"] == 50

@@ -133,7 +133,8 @@ static void name_thread(void)
     unsigned long tid = py_number_attribute(thread, "_ident") == pthread_self()
                             ? (unsigned long)gettid()
                             : py_number_attribute(thread, "_native_id");
-    if (name && tid)
+    // A thread that C code started has a better name of its own.
+    if (name && tid && strncmp(name, "Dummy-", strlen("Dummy-")) != 0)
         host->name_thread((uint32_t)tid, name);
 }
 

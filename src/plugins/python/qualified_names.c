@@ -54,7 +54,11 @@ static void remember_function(py_object *object)
         return;
     py_owned py_object *code = py_attribute(function, "__code__");
     py_owned py_object *name = py_attribute(function, "__qualname__");
-    remember(code, name);
+    py_owned py_object *function_name = py_attribute(function, "__name__");
+    py_owned py_object *code_name = py_attribute(code, "co_name");
+    // A decorator's wrapper has taken the names of what it wraps.
+    if (function_name == code_name)
+        remember(code, name);
 }
 
 // The functions of a module and of its classes, or those of a class.

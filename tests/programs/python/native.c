@@ -13,6 +13,7 @@ void call_back(callback *function)
 
 static void *run_thread(void *function)
 {
+    pthread_setname_np(pthread_self(), "pt_autograd_0");
     ((callback *)function)();
     return NULL;
 }

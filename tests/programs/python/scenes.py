@@ -108,6 +108,24 @@ def native(path):
     library.call_back_in_thread(for_thread)
 
 
+def trains(path):
+    import ctypes
+    import threading
+    library = ctypes.CDLL(path)
+
+    @ctypes.CFUNCTYPE(None)
+    def hook():
+        threading.current_thread()
+        library.launch()
+
+    def backward():
+        library.call_back_in_thread(hook)
+
+    for _ in range(3):
+        library.launch()
+        backward()
+
+
 def work(times):
     for _ in range(int(times)):
         leaf()
@@ -175,6 +193,14 @@ def hooks(setter):
     getattr(sys, setter)(None)
     work(300)
     print(seen.count(("leaf", "call")))
+
+
+def floods(first_signal):
+    """Its parent is the recorder."""
+    import signal
+    os.kill(os.getppid(), int(first_signal))
+    work(300000)
+    os.kill(os.getppid(), signal.SIGCONT)
 
 
 def is_traced():

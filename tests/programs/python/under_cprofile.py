@@ -7,13 +7,11 @@ cProfile's own command imports modules first, which spares the program some of i
 # In a function, because the module takes over our globals.
 def main():
     import _lsprof
-    import os
     import runpy
     import sys
 
     output, module = sys.argv[1:3]
     del sys.argv[1:3]
-    sys.path[0] = os.getcwd()
     profiler = _lsprof.Profiler()
     profiler.enable(subcalls=True, builtins=True)
     runpy._run_module_as_main(module)
