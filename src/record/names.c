@@ -73,7 +73,8 @@ uint32_t plugin_names_id(struct plugin_names *plugin, struct names *names, uint6
     return name->ids[kind] - 1;
 }
 
-static __attribute__((noinline)) uint32_t id_of_function(struct names *names, const char *text)
+static __attribute__((noinline)) uint32_t
+id_of_function(struct names *names, struct function_filter *filter, const char *text)
 {
     autofree char *fields = xstrdup(text);
     char *rest = fields;
@@ -84,17 +85,18 @@ static __attribute__((noinline)) uint32_t id_of_function(struct names *names, co
         name.line = (uint32_t)strtoul(line, NULL, 10);
         name.file = rest;
     }
-    return names_id(names, &name);
+    return function_filter_keeps(filter, &name) ? names_id(names, &name) : NAME_SKIPPED;
 }
 
-uint32_t plugin_names_function(struct plugin_names *plugin, struct names *names, uint64_t number)
+uint32_t plugin_names_function(struct plugin_names *plugin, struct names *names,
+                               struct function_filter *filter, uint64_t number)
 {
     const struct map_entry *entry = map_find(&plugin->by_number, number);
     if (!entry)
-        return id_of_function(names, "(unnamed)");
+        return id_of_function(names, filter, "(unnamed)");
     struct plugin_name *name = entry->pointer;
     if (!name->ids[NAME_FUNCTION])
-        name->ids[NAME_FUNCTION] = id_of_function(names, name->text) + 1;
+        name->ids[NAME_FUNCTION] = id_of_function(names, filter, name->text) + 1;
     return name->ids[NAME_FUNCTION] - 1;
 }
 

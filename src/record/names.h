@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "record/function_filter.h"
 #include "record/sink.h"
 
 // Start from { sink }.
@@ -27,7 +28,10 @@ struct plugin_names {
 void plugin_names_add(struct plugin_names *plugin, uint64_t number, const char *text);
 uint32_t plugin_names_id(struct plugin_names *plugin, struct names *names, uint64_t number,
                          enum name_kind kind);
-// The text also has its line and file: see runtime/plugin.h.
-uint32_t plugin_names_function(struct plugin_names *plugin, struct names *names, uint64_t number);
+#define NAME_SKIPPED (UINT32_MAX - 1)
+// For a text that also has a line and a file: see runtime/plugin.h. NAME_SKIPPED if the filter does
+// not keep the function.
+uint32_t plugin_names_function(struct plugin_names *plugin, struct names *names,
+                               struct function_filter *filter, uint64_t number);
 void plugin_names_copy(struct plugin_names *to, const struct plugin_names *from);
 void plugin_names_deinit(struct plugin_names *plugin);

@@ -27,7 +27,7 @@ static inline uint64_t place_inside(const struct open_call *top)
 static inline uint32_t name_in(struct thread *thread, struct wire_slot slot)
 {
     return plugin_names_function(&thread->process->plugin_names, &thread->recorder->names,
-                                 (uint32_t)wire_address(slot));
+                                 thread->recorder->hot.filter, (uint32_t)wire_address(slot));
 }
 
 static inline bool is_exit(struct wire_slot slot)
@@ -77,6 +77,8 @@ static void take_one(struct thread *thread, struct wire_slot slot)
         return;
     }
     uint32_t name = name_in(thread, slot);
+    if (name == NAME_SKIPPED)
+        return;
     if (is_exit(slot))
         take_exit(thread, stack, name);
     else
@@ -116,6 +118,8 @@ static size_t take_plain(struct thread *thread, const volatile struct wire_slot 
             wire_stack(slot) - thread->stacks.window_low >= thread->stacks.window_size)
             break;
         uint32_t name = name_in(thread, slot);
+        if (name == NAME_SKIPPED)
+            continue;
         if (is_exit(slot)) {
             if (top == stack->calls.items || top->name != name || is_native(top))
                 break;

@@ -206,8 +206,26 @@ def test_the_programs_own_tools_win(tmp_path, version, scene):
     gives_way = version in ("3.10", "3.11") and "settrace" not in scene
     assert leaves(recording.trail) == (301 if gives_way else 321)
     [notice] = notices(recording)
-    assert ("cProfile or sys.setprofile" if gives_way else "profiler or debugger") in notice
+    assert ("While that is on" if gives_way else "times include its cost") in notice
     assert harness.report(recording.trail)["notices"] == [notice]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_programs_own_hook_hears_what_it_would(tmp_path, version):
+    plain = harness.run(python(version), "-S", SCENES, "listens")
+    recording = play(tmp_path, version, "listens")
+    assert recording.stdout == plain.stdout == "call return c_call\n" * 2
+    assert leaves(recording.trail) == (20 if version in ("3.10", "3.11") else 22)
+
+
+@pytest.mark.parametrize("options, expected", [
+    (["--only", "calls", "--only", "leaf"], {"leaf": 8}),
+    (["--only", "file:scenes.py", "--skip", "name:*.*", "--skip", "leaf"],
+     {"numbers": 5, "task": 2, "fail": 1}),
+])
+def test_only_and_skip(tmp_path, options, expected):
+    recording = play(tmp_path, "3.14", "calls", options=options)
+    assert (paths_under(recording.trail, "calls"), notices(recording)) == (expected, [])
 
 
 @pytest.mark.parametrize("version", ["3.10", "3.14"])
@@ -274,6 +292,19 @@ def test_an_older_python_runs_and_gets_one_line(tmp_path):
 def test_a_command_with_no_python_gets_one_line(tmp_path):
     assert notices(record(tmp_path, "true")) == [
         "--python traced nothing: the command ran no CPython interpreter"]
+
+
+@pytest.mark.parametrize("version", MECHANISMS)
+def test_an_old_pytorchs_profiler_hears_of_no_call_that_began_before_it(tmp_path, version):
+    (tmp_path / "torch").mkdir()
+    library = harness.compile_library("plugin_a.c", hooks="none",
+                                      flags=["-Wl,-soname,libtorch_cpu.so"])
+    (tmp_path / "torch" / "__init__.py").write_text(f"import ctypes; ctypes.CDLL('{library}')")
+    recording = play(tmp_path, version, "with_torch", env={"PYTHONPATH": tmp_path})
+    plain = harness.run(python(version), "-S", SCENES, "with_torch", env={"PYTHONPATH": tmp_path})
+    assert recording.stdout == plain.stdout and plain.stdout.startswith("return call return")
+    assert leaves(recording.trail) == 1
+    assert "PyTorch 2 only" in notices(recording)[0]
 
 
 def test_pytorch_operators(tmp_path):

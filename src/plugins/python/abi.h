@@ -21,7 +21,7 @@ struct py_method_def {
 typedef py_object *py_vectorcall(py_object *callable, py_object *const *args, size_t count,
                                  py_object *keywords);
 typedef py_object *py_evaluator(py_thread *thread, py_object *frame, int is_throw);
-typedef int py_profiler(py_object *context, py_object *frame, int event, py_object *arg);
+typedef int py_hook(py_object *context, py_object *frame, int event, py_object *arg);
 
 // These follow an object's head: see py_body().
 struct py_builtin {
@@ -52,6 +52,15 @@ struct py_arena_allocator {
     void *context;
     void *(*alloc)(void *context, size_t size);
     void (*free)(void *context, void *memory, size_t size);
+};
+
+// What a py_hook hears of.
+enum {
+    PY_EVENT_CALL = 0,
+    PY_EVENT_RETURN = 3,
+    PY_EVENT_C_CALL,
+    PY_EVENT_C_EXCEPTION,
+    PY_EVENT_C_RETURN,
 };
 
 enum {
@@ -85,6 +94,7 @@ PY_API void PyErr_Restore(py_object *type, py_object *value, py_object *tracebac
 
 PY_API py_object *PyObject_GenericGetAttr(py_object *object, py_object *name);
 PY_API py_object *PyObject_GenericGetDict(py_object *object, void *context);
+PY_API py_object *PyObject_CallNoArgs(py_object *callable);
 PY_API py_object *PyObject_CallMethod(py_object *object, const char *name, const char *format, ...);
 PY_API py_object *PyMapping_GetItemString(py_object *mapping, const char *key);
 PY_API py_object *PyUnicode_InternFromString(const char *text);

@@ -1,6 +1,8 @@
 #include "plugins/python/monitoring.h"
 
 #include "plugins/python/calls.h"
+#include "plugins/python/setprofile.h"
+#include "plugins/python/torch.h"
 
 // Of the two that are set aside for no kind of tool. Programs that look for a free one count up.
 enum {
@@ -9,6 +11,7 @@ enum {
 
 // Kept, since the program may replace sys.monitoring.
 static py_object *monitoring;
+static unsigned long code_events;
 
 static bool set_events(unsigned long events)
 {
@@ -21,6 +24,11 @@ static __attribute__((noinline)) void stop(void)
 {
     PY_SHIELD();
     set_events(0);
+}
+
+static void leave_out_builtins(void)
+{
+    set_events(code_events);
 }
 
 // Each returns None, which is immortal in these versions.
@@ -94,6 +102,10 @@ bool monitoring_start(void)
         if (!old)
             return false;
         all |= event;
+        if (callbacks[i].function == on_enter || callbacks[i].function == on_exit_code)
+            code_events |= event;
     }
+    torch_needs_no_builtins = leave_out_builtins;
+    setprofile_wrap(NULL);
     return set_events(all);
 }

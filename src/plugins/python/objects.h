@@ -10,6 +10,11 @@ extern size_t py_head_bytes;
 
 void objects_init(void);
 
+static inline bool py_has_monitoring(void)
+{
+    return py_minor_version >= 12;
+}
+
 static inline void *py_body(py_object *object)
 {
     return (char *)object + py_head_bytes;

@@ -3,7 +3,7 @@
 #include "plugins/names.h"
 #include "plugins/python/calls.h"
 #include "plugins/python/monitoring.h"
-#include "plugins/python/profile_hook.h"
+#include "plugins/python/thread_hooks.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -12,7 +12,6 @@
 
 enum {
     OLDEST_MINOR_VERSION = 10,
-    MONITORING_MINOR_VERSION = 12,
     NEWEST_MINOR_VERSION = 14,
 };
 
@@ -54,12 +53,12 @@ static void start(void)
     state = IDLE; // what follows is audited too
     host->found_python();
     objects_init();
-    if (!calls_init() || (py_minor_version >= MONITORING_MINOR_VERSION && !monitoring_start())) {
+    if (!calls_init() || (py_has_monitoring() && !monitoring_start())) {
         host->notice("--python cannot trace a process in which another tool has taken its place");
         return;
     }
-    if (py_minor_version < MONITORING_MINOR_VERSION)
-        profile_hook_start();
+    if (!py_has_monitoring())
+        thread_hooks_start();
     state = TRACING;
 }
 
@@ -80,16 +79,12 @@ static void take_event(const char *event)
 {
     static bool has_given_way;
     static bool has_shared;
-    if (py_minor_version < MONITORING_MINOR_VERSION && !strcmp(event, "sys.setprofile")) {
-        notice_once(&has_given_way, "the program uses cProfile or sys.setprofile itself. While it "
-                                    "does, that thread's Python calls are missing from the trail");
-        profile_hook_give_way();
-    } else if (installs_a_tool(event)) {
-        notice_once(&has_shared, "the program uses a Python profiler or debugger itself. Its own "
-                                 "calls are missing from the trail, and times include its cost");
-    } else if (has_given_way) {
-        profile_hook_resume();
-    }
+    if (!py_has_monitoring() && thread_hooks_give_way(event))
+        notice_once(&has_given_way, "the program uses a Python profiler or debugger itself. While "
+                                    "that is on, its thread's calls are missing from the trail");
+    else if (installs_a_tool(event))
+        notice_once(&has_shared, "the program uses a Python profiler or debugger itself. That "
+                                 "tool's own calls are missing, and times include its cost");
 }
 
 static int on_audit(const char *event, py_object *args, void *context)

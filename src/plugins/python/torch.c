@@ -7,7 +7,11 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
-#include <string.h>
+#include <stdlib.h>
+
+enum {
+    FIRST_TOLERANT_MINOR_VERSION = 10
+};
 
 // at::RecordScope. Those of record_function() are left out: they need not nest.
 enum {
@@ -24,6 +28,8 @@ struct observer {
     double probability;
     bool flags[40]; // one for each scope, then requests for inputs and the like, and room to spare
 };
+
+void (*torch_needs_no_builtins)(void);
 
 static plugin_name domain;
 static const char *(*name_of_call)(const void *call);
@@ -58,8 +64,12 @@ void torch_watch(void)
 
     py_owned py_object *torch = PyMapping_GetItemString(PyImport_GetModuleDict(), "torch");
     py_owned_text char *version = py_text_attribute(torch, "__version__");
-    if (!version || strncmp(version, "2.", 2) != 0 || !add_observer || !disable_observer ||
-        !name_of_call) {
+    char *rest = NULL;
+    long major = version ? strtol(version, &rest, 10) : 0;
+    if (major < 2 ||
+        (major == 2 && strtol(rest + (*rest == '.'), NULL, 10) < FIRST_TOLERANT_MINOR_VERSION))
+        torch_needs_no_builtins();
+    if (major != 2 || !add_observer || !disable_observer || !name_of_call) {
         host->notice("--python shows the operators of PyTorch 2 only, and the program has another");
         return;
     }

@@ -195,6 +195,35 @@ def hooks(setter):
     print(seen.count(("leaf", "call")))
 
 
+def listens():
+    import threading
+
+    def listen():
+        events = []
+        sys.setprofile(lambda frame, event, _: events.append(event))
+        leaf()
+        sys.setprofile(None)
+        print(*events)
+        work(10)
+
+    listen()
+    thread = threading.Thread(target=listen)
+    thread.start()
+    thread.join()
+
+
+def with_torch():
+    def start():
+        yield sys.setprofile(lambda frame, event, _: events.append(event))
+
+    __import__("torch")
+    events, starting = [], start()
+    next(starting)
+    leaf()
+    sys.setprofile(None)
+    print(*events)
+
+
 def floods(first_signal):
     """Its parent is the recorder."""
     import signal
