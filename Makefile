@@ -41,6 +41,7 @@ bench: all
 	@scripts/install-packages bench
 	$(PYTHON) bench/cpu.py $(BENCH_FLAGS)
 	$(PYTHON) bench/hot.py
+	$(PYTHON) bench/python.py
 
 bench-scale: all
 	@scripts/install-packages bench

@@ -31,7 +31,7 @@ def compare(python: str, arguments: Command, folder: Path, rounds: int) -> list[
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("versions", nargs="*", default=VERSIONS)
     options = parser.parse_args()
     os.environ.pop("PYTHONUNBUFFERED", None)  # its system calls would hide the tools' costs
