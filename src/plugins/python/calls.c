@@ -195,8 +195,9 @@ add_builtin(struct builtin *_Atomic *bucket, py_object *callable, const struct p
     struct builtin *builtin = malloc(sizeof(*builtin) + size);
     if (!builtin)
         return 0;
-    py_owned_text char *owner = owner_of(callable);
+    char *owner = owner_of(callable);
     *builtin = (struct builtin){ *bucket, def, name_function(owner, def->name, "<built-in>", 0) };
+    free(owner);
     memcpy(builtin->def_name, def->name, size);
     while (!atomic_compare_exchange_weak(bucket, &builtin->next, builtin))
         continue;
