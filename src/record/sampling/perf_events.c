@@ -60,15 +60,18 @@ static int open_event(const struct perf_event_attr *attributes, uint32_t tid, in
 // Gives up what this user or this kernel cannot have.
 static int open_own_event(struct perf_event_attr *attributes, int cpu)
 {
-    for (;;) {
-        int fd = open_event(attributes, 0, cpu);
-        if (fd < 0 && errno == EINVAL && attributes->read_format)
-            attributes->read_format = 0;
-        else if (fd < 0 && (errno == EACCES || errno == EPERM) && !attributes->exclude_kernel)
-            attributes->exclude_kernel = true;
+    struct perf_event_attr tried = *attributes;
+    int fd;
+    while ((fd = open_event(&tried, 0, cpu)) < 0) {
+        if (errno == EINVAL && tried.read_format)
+            tried.read_format = 0;
+        else if ((errno == EACCES || errno == EPERM) && !tried.exclude_kernel)
+            tried.exclude_kernel = true;
         else
-            return fd;
+            return -1;
     }
+    *attributes = tried;
+    return fd;
 }
 
 static struct error *refusal(int cause)
