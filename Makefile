@@ -40,6 +40,7 @@ fuzz:
 bench: all
 	@scripts/install-packages bench
 	$(PYTHON) bench/cpu.py $(BENCH_FLAGS)
+	$(PYTHON) bench/sampling.py
 	$(PYTHON) bench/hot.py
 	$(PYTHON) bench/python.py
 

@@ -8,7 +8,10 @@
 #include <unistd.h>
 
 enum {
-    READ_BYTES = 1024
+    READ_BYTES = 1024,
+    // Fields of a thread's stat, as proc(5) numbers them.
+    STAT_PARENT = 4,
+    STAT_KERNEL_TIME = 15,
 };
 
 // These files have no size until they have been read.
@@ -71,7 +74,12 @@ bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *ret)
         return false;
     snprintf(ret->name, sizeof(ret->name), "%.*s", (int)(name_end - name - 1), name + 1);
     ret->state = name_end[2];
-    ret->parent_pid = (uint32_t)strtoul(name_end + 3, NULL, 10);
+    char *at;
+    ret->parent_pid = (uint32_t)strtoul(name_end + 3, &at, 10);
+    uint64_t value = 0;
+    for (int field = STAT_PARENT + 1; field <= STAT_KERNEL_TIME; field++)
+        value = strtoull(at, &at, 10);
+    ret->kernel_ns = value * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
     return ret->state != 'Z' && ret->state != 'X';
 }
 

@@ -25,6 +25,7 @@ struct proc_thread {
     char name[TASK_NAME_BYTES];
     char state; // as ps shows it
     uint32_t parent_pid;
+    uint64_t kernel_ns; // as the scheduler's ticks estimate it
 };
 
 // False if it has gone. A zombie has.

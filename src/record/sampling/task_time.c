@@ -10,6 +10,8 @@ enum {
     MIN_GRAIN_NS = 1000 * 1000,
     GRAIN_NS_FOR_EACH_THREAD = 50 * 1000,
     GRAINS_IN_MERGED_STRETCH = 10,
+    LONG_GAP_NS = 4 * 1000 * 1000,
+    KERNEL_TIME_STEP_NS = 10 * 1000 * 1000,
 };
 
 static uint64_t ticks_in(const struct time_keeper *keeper, uint64_t ns)
@@ -84,6 +86,20 @@ static void advance(const struct time_keeper *keeper, struct task *task, uint64_
         write_stretch(keeper, task);
 }
 
+// A gap can also be a hypervisor's taking the CPU away. The kernel's own figure is coarse, but
+// leaves that out, so it bounds the long gaps.
+static uint64_t plausible_count(const struct time_keeper *keeper, struct task *task, uint64_t count)
+{
+    struct proc_thread now;
+    if (count == 1 || count * keeper->period_ns < LONG_GAP_NS ||
+        !proc_read_thread(task->image->pid, task->tid, &now))
+        return count;
+    uint64_t bound_ns = now.kernel_ns + now.kernel_ns / 8 + KERNEL_TIME_STEP_NS;
+    count = MIN(count, (bound_ns - MIN(bound_ns, task->time.long_gaps_ns)) / keeper->period_ns);
+    task->time.long_gaps_ns += count * keeper->period_ns;
+    return count;
+}
+
 // The clock fires after each period of a thread's running time. If no sample came of that, the
 // thread was in the kernel.
 static void infer_kernel_samples(const struct time_keeper *keeper, struct task *task,
@@ -101,6 +117,7 @@ static void infer_kernel_samples(const struct time_keeper *keeper, struct task *
         return;
     uint64_t count = (uint64_t)time->unsampled_ticks / keeper->period_ticks;
     time->unsampled_ticks -= (int64_t)(count * keeper->period_ticks);
+    count = plausible_count(keeper, task, count);
     struct recorder *recorder = keeper->census->recorder;
     for (uint64_t i = 0; i < count; i++) {
         uint64_t at_ticks = from_ticks + (ticks - from_ticks) / (count + 1) * (i + 1);

@@ -26,7 +26,8 @@ struct task_time {
     // Running time up to `credited_ticks` that no sample stands for.
     int64_t unsampled_ticks;
     uint64_t credited_ticks;
-    uint64_t cpus; // that it has run on, folded into 64 bits
+    uint64_t long_gaps_ns; // that have been taken for time in the kernel
+    uint64_t cpus;         // that it has run on, folded into 64 bits
 };
 
 struct census;

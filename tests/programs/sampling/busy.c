@@ -30,7 +30,7 @@ static UNTRACED long long cpu_ms(void)
     NOINLINE void name(long ms)                                                                    \
     {                                                                                              \
         for (long long end = cpu_ms() + ms; cpu_ms() < end;)                                       \
-            for (int i = 0; i < 500000; i++)                                                       \
+            for (int i = 0; i < 3000000; i++)                                                      \
                 __asm__ volatile("# " #name);                                                      \
     }
 
