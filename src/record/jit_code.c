@@ -106,7 +106,7 @@ void jit_code_update(struct jit_code *jit, struct sink *sink, uint32_t pid)
         perf_map_deinit(&process->map);
         *process = (struct jit_process){ process->path, process->owner, .inode = file.st_ino };
     }
-    if (process->is_refused || file.st_size == process->read_bytes)
+    if (process->is_refused || (S_ISREG(file.st_mode) && file.st_size == process->read_bytes))
         return;
     bool had_bad_line = process->map.first_bad_line;
     const char *objection = objection_to(process, &file);

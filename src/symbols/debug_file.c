@@ -47,6 +47,7 @@ static void measure(struct debug_file *file)
     Elf_Scn *section = NULL;
     GElf_Shdr header;
     for (const char *name; (name = next_section(file->elf, &section, &header));) {
+        file->has_symbols |= header.sh_type == SHT_SYMTAB;
         if (header.sh_type == SHT_NOBITS || !is_needed_debug_section(name))
             continue;
         file->has_dwarf |= !strcmp(strchr(name, '_'), "_info");

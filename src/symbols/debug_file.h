@@ -9,7 +9,7 @@ struct debug_file {
     int fd; // -1 once it is let go
     char *path, *build_id;
     Elf *elf;
-    bool has_dwarf;
+    bool has_dwarf, has_symbols;
     struct debug_file *shared; // the caller's to set before reading, and this one's to close
     // What it names: its debug file, and its shared file. NULL if it has no such link.
     char *link, *shared_link, *shared_build_id;

@@ -14,7 +14,7 @@ struct wanted {
     const char *build_id;
     const char *link; // or NULL
     uint32_t checksum;
-    bool is_shared;
+    bool is_shared, lacks_symbols;
 };
 
 static uint32_t checksum_of(int fd)
@@ -45,8 +45,9 @@ static struct debug_file *take_if_right(struct debug_search *search, const struc
     struct debug_file *file = NULL;
     struct error *error = debug_file_open(fd, path, &file);
     // A debug file may have the name of its module, which then seems to be one.
-    bool is_module = !error && !file->has_dwarf && file->link;
-    if (!error && !is_module && !(error = check(wanted, file)))
+    bool adds_nothing = !error && !wanted->is_shared && !file->has_dwarf &&
+                        !(file->has_symbols && wanted->lacks_symbols);
+    if (!error && !adds_nothing && !(error = check(wanted, file)))
         return file;
     if (error)
         *vector_push(&search->refusals) = error;
@@ -179,7 +180,8 @@ struct debug_file *debug_search_locally(struct debug_search *search, int fd, con
     error_destroy(debug_file_open(fd, path, &module));
     if (!module || module->has_dwarf)
         return with_shared_file(search, module, false);
-    struct wanted wanted = { path, module->build_id, module->link, module->link_checksum, false };
+    struct wanted wanted = { path, module->build_id, module->link, module->link_checksum,
+                             .lacks_symbols = !module->has_symbols };
     struct debug_file *file = try_folders(search, &wanted);
     debug_file_close(module);
     return with_shared_file(search, file, false);
@@ -194,6 +196,6 @@ bool debug_search_has_servers(void)
 struct debug_file *debug_search_servers(struct debug_search *search, const char *build_id,
                                         const char *path)
 {
-    struct wanted wanted = { .path = path, .build_id = build_id };
+    struct wanted wanted = { .path = path, .build_id = build_id, .lacks_symbols = true };
     return with_shared_file(search, try_servers(search, &wanted), true);
 }

@@ -15,6 +15,13 @@ enum {
     MAX_ENTRY_CODE_BYTES = 128
 };
 
+// _init or _fini, whose symbols have no size. Being first in their pages, they take page faults.
+struct init_code {
+    const char *name;
+    uint64_t start;
+    const Elf_Data *code; // or NULL
+};
+
 struct symbol_file {
     Elf *elf, *debug_elf; // the second, if any, holds the symbol table
     GElf_Ehdr header;
@@ -22,11 +29,29 @@ struct symbol_file {
     struct symbol_table table;
     bool is_stripped;
     struct plt plt;
+    struct init_code init_codes[2];
     struct eh_frame eh_frame;
     struct debug_file *debug; // or NULL
     struct map described;     // from a function's start, plus 1, to one of `symbols`
     VECTOR(struct symbol *) symbols;
 };
+
+static struct init_code read_init_code(Elf *elf, const char *section_name, const char *name)
+{
+    GElf_Shdr header;
+    const Elf_Data *code = section_data(elf, section_name, &header);
+    return (struct init_code){ name, code ? header.sh_addr : 0, code };
+}
+
+static const struct init_code *init_code_at(const struct symbol_file *file, uint64_t address)
+{
+    for (size_t i = 0; i < COUNT_OF(file->init_codes); i++) {
+        const struct init_code *init = &file->init_codes[i];
+        if (init->code && address - init->start < init->code->d_size)
+            return init;
+    }
+    return NULL;
+}
 
 static void read_own_debug_data(struct symbol_file *file, int fd, const char *path)
 {
@@ -60,6 +85,8 @@ struct error *symbol_file_open(int fd, const char *path, struct symbol_file **re
         symbol_table_read(&file->table, elf, SHT_DYNSYM);
     if (file->header.e_machine == ARCH_ELF_MACHINE)
         plt_read(&file->plt, elf);
+    file->init_codes[0] = read_init_code(elf, ".init", "_init");
+    file->init_codes[1] = read_init_code(elf, ".fini", "_fini");
     eh_frame_read(&file->eh_frame, elf);
     read_own_debug_data(file, fd, path);
     elf_cntl(elf, ELF_C_FDDONE);
@@ -176,6 +203,11 @@ char *symbol_file_plain_name(struct symbol_file *file, uint64_t address, uint64_
         autofree char *target = symbol_demangle(linker_name);
         return *target ? xasprintf("%s@plt", target) : xstrdup("[plt]");
     }
+    const struct init_code *init = init_code_at(file, address);
+    if (init) {
+        *ret_start = init->start;
+        return xstrdup(init->name);
+    }
     if (!eh_frame_function(&file->eh_frame, address, ret_start))
         *ret_start = is_bare_entry_code(file, address) ? file->header.e_entry : address;
     return NULL;
@@ -224,7 +256,13 @@ struct unwind_rule *symbol_file_unwind_rule(struct symbol_file *file, uint64_t a
         return unwind_rule_from_table(frame);
     // Only GNU linkers write a table for the PLT.
     if (plt_find(&file->plt, address, &start))
-        return unwind_rule_for_stub();
+        return unwind_rule_for_stub(-ARCH_RETURN_ADDRESS_OFFSET);
+    const struct init_code *init = init_code_at(file, address);
+    int32_t frame_bytes =
+        init ? arch_init_frame_bytes(init->code->d_buf, init->code->d_size, address - init->start)
+             : 0;
+    if (frame_bytes)
+        return unwind_rule_for_stub(frame_bytes);
     return is_bare_entry_code(file, address) ? unwind_rule_for_first_frame() : NULL;
 }
 

@@ -133,11 +133,10 @@ struct unwind_rule *unwind_rule_from_table(Dwarf_Frame *frame)
         ARCH_PROGRAM_COUNTER, FRAME_ADDRESS, true, 0, ARCH_RETURN_ADDRESS_OFFSET                   \
     }
 
-struct unwind_rule *unwind_rule_for_stub(void)
+struct unwind_rule *unwind_rule_for_stub(int32_t frame_bytes)
 {
     return finish(&(struct draft){
-        { { FRAME_ADDRESS, ARCH_STACK_POINTER, .offset = -ARCH_RETURN_ADDRESS_OFFSET },
-          RETURN_ADDRESS },
+        { { FRAME_ADDRESS, ARCH_STACK_POINTER, .offset = frame_bytes }, RETURN_ADDRESS },
         .recovery_count = 2 });
 }
 

@@ -21,8 +21,8 @@ struct unwind_rule;
 
 // NULL if the frame's description is damaged.
 struct unwind_rule *unwind_rule_from_table(Dwarf_Frame *frame);
-// For code whose frame holds only the return address.
-struct unwind_rule *unwind_rule_for_stub(void);
+// For code that saves no register, and whose frame address is this far above the stack pointer.
+struct unwind_rule *unwind_rule_for_stub(int32_t frame_bytes);
 // For code that nothing has called.
 struct unwind_rule *unwind_rule_for_first_frame(void);
 

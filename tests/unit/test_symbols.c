@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "symbols/debug_file.h"
 #include "symbols/symbols.h"
 
 #include <fcntl.h>
@@ -234,6 +235,49 @@ static void a_cold_piece_belongs_to_its_function(void **state)
     symbol_file_close(file);
 }
 
+static void plt_entries_are_named_as_objdump_names_them(void **state)
+{
+    (void)state;
+    static const char *const flags[] = { "", "-no-pie", "-Wl,-z,now", "-fuse-ld=gold",
+                                         "-fcf-protection -Wl,-z,ibtplt" };
+    shell("echo 'int puts(const char *), getpid(void); int main(void) { return puts(\"\") + "
+          "getpid(); }' >calls.c");
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        shell("gcc -s %s calls.c -o program", flags[i]);
+        struct symbol_file *file = open_file("program");
+        static const char *const names[] = { "puts@plt", "getpid@plt" };
+        for (size_t j = 0; j < COUNT_OF(names); j++) {
+            uint64_t start,
+                entry = strtoull(shell("objdump -d program | grep '<%s>:'", names[j]), NULL, 16);
+            autofree char *name = symbol_file_plain_name(file, entry + 7, &start);
+            assert_string_equal(name, names[j]);
+            assert_int_equal(start, entry);
+        }
+        symbol_file_close(file);
+    }
+}
+
+static void a_mapped_debug_file_is_left_alone_once_it_changes(void **state)
+{
+    (void)state;
+    shell("echo '.section .debug_addr; .zero 40 << 20; .section .note.GNU-stack' >padding.s && "
+          "g++ -g '" SHAPES "' padding.s -o program && cp program copy");
+    struct symbol_file *file = open_file("copy");
+    assert_false(symbol_file_has_debug_data(file));
+    struct debug_file *debug = NULL;
+    assert_null(debug_file_open(open("copy", O_RDONLY), "copy", &debug));
+    assert_null(debug_file_read(debug));
+    symbol_file_use_debug_file(file, debug);
+    struct symbol symbol;
+    assert_true(symbol_file_find(file, address_of("main$"), &symbol));
+    assert_string_equal(symbol.file, SHAPES);
+    assert_int_equal(truncate("copy", 0), 0);
+    assert_true(symbol_file_find(file, address_of("f$"), &symbol));
+    assert_string_equal(symbol.name, "f");
+    assert_string_equal(symbol.file, "");
+    symbol_file_close(file);
+}
+
 static void the_file_may_change_once_it_is_open(void **state)
 {
     (void)state;
@@ -290,6 +334,11 @@ static void a_damaged_file_is_survived(void **state)
             struct frame_rule rule;
             symbol_file_frame_rule(file, address, &rule);
             name_at(file, address);
+            uint64_t start;
+            free(symbol_file_plain_name(file, address - 1024, &start));
+            free(symbol_file_unwind_rule(file, address));
+            cleanup(scope_list_deinit) scope_list scopes = { 0 };
+            symbol_file_scopes(file, address, &scopes);
         }
         named += !strcmp(name_at(file, main_address), "main");
         symbol_file_close(file);
@@ -321,6 +370,8 @@ int main(void)
         cmocka_unit_test(frame_rules_come_from_either_table),
         cmocka_unit_test(definitions_are_found_in_every_kind_of_build),
         cmocka_unit_test(a_cold_piece_belongs_to_its_function),
+        cmocka_unit_test(plt_entries_are_named_as_objdump_names_them),
+        cmocka_unit_test(a_mapped_debug_file_is_left_alone_once_it_changes),
         cmocka_unit_test(the_file_may_change_once_it_is_open),
         cmocka_unit_test(a_file_that_is_not_elf_is_refused),
         cmocka_unit_test(a_damaged_file_is_survived),

@@ -88,8 +88,7 @@ static void check_ending(const char *expected, bool is_whole)
 
 static uint32_t id_from_hook(void (*function)(void))
 {
-    struct site_query query = { .address = (uintptr_t)function + 1, .pid = origin.pid };
-    return address_space_site(&space, &modules, &names, &query).name;
+    return address_space_function(&space, &modules, &names, origin.pid, (uintptr_t)function);
 }
 
 static uint32_t call_lines[2];
@@ -220,8 +219,11 @@ FRAME void realigned(size_t size)
 
 static volatile size_t eight = 8;
 
+void run_finalizers(void) __asm__("_fini"); // it has had nothing to do for decades
+
 FRAME void stepped(void)
 {
+    run_finalizers();
     realigned(eight);
     NO_TAIL_CALL();
 }
@@ -255,7 +257,7 @@ __asm__(".pushsection .text; .type step_through, @function; step_through: .cfi_s
         "popf; .cfi_adjust_cfa_offset -8;"
         "ret; .cfi_endproc; .size step_through, . - step_through; .popsection");
 
-// Prologues, epilogues, PLT entries, the loader's lazy binding and the vDSO.
+// Prologues, epilogues, PLT entries, the loader's lazy binding, _fini and the vDSO.
 static void the_stack_is_whole_at_every_instruction(void **state)
 {
     (void)state;
