@@ -122,6 +122,9 @@ class Script:
             else:
                 yield from (_POINTER if name in ("allocated", "freed") else _UINT, value)
 
+    def sense_memory(self, gpu, name, start, end, size):
+        self.samples.append(("memory", gpu, name, ORIGIN + start, ORIGIN + end, size))
+
     @property
     def end(self):
         return max(*(thread.now for thread in self.threads.values()), *self.free.values(), 0)

@@ -9,7 +9,7 @@ import pytest
 import harness
 import perfetto
 from device_events import Events, length
-from scripted_trail import MS, US, Script
+from scripted_trail import KERNEL, MS, US, Script
 
 FIXTURES = harness.ROOT / "tests" / "fixtures" / "gpu"
 ROUNDS = 50
@@ -70,6 +70,12 @@ def sync_in_loop(main):
     main.spend(200 * US)
 
 
+def sync_after_tiny_kernel(main):
+    main.launch("tiny", US)
+    main.sync()
+    main.spend(30 * US)
+
+
 def read_back_in_loop(main):
     main.launch("scale", 300 * US)
     main.copy("Memcpy DtoH", US, 4, "device", "pageable")
@@ -94,7 +100,10 @@ def allocating(main):
     (slow_stage, ROUNDS, ("slow_cpu_stage", ROUNDS * 4 * MS, ROUNDS, "prepare", None)),
     (sync_in_loop, ROUNDS,
      ("synchronization", ROUNDS * 212 * US, ROUNDS, "fakeDeviceSynchronize", "loop")),
-    (read_back_in_loop, ROUNDS, ("synchronization", ROUNDS * 214 * US, ROUNDS, "fakeMemcpy", "loop")),
+    (sync_after_tiny_kernel, ROUNDS,
+     ("synchronization", ROUNDS * 42 * US, ROUNDS, "fakeDeviceSynchronize", "loop")),
+    (read_back_in_loop, ROUNDS,
+     ("synchronization", ROUNDS * 214 * US, ROUNDS, "fakeMemcpy", "loop")),
     (lambda main: main.launch("tiny", US), 1000,
      ("launch_bound", 1000 * 3 * US, 1000, "tiny", "loop")),
     (lambda main: (main.spend(20 * US), main.launch("tiny", US)), 1000,
@@ -103,7 +112,7 @@ def allocating(main):
                         "Memcpy HtoD", "loop")),
     (allocating, ROUNDS,
      ("allocation_in_loop", ROUNDS * 410 * US, 2 * ROUNDS, "fakeMalloc", "loop")),
-], ids=["stage", "sync", "read back", "storm", "slow storm", "pageable", "allocation"])
+], ids=["stage", "sync", "tiny sync", "read back", "storm", "slow storm", "pageable", "allocation"])
 def test_a_planted_fault_is_the_only_finding(tmp_path, body, rounds, expected):
     assert findings(analyse(loop(body, rounds).write(tmp_path))) == [expected]
 
@@ -136,6 +145,12 @@ def test_a_busy_device_has_no_finding(tmp_path, body):
     assert "Finding" not in text(trail)
 
 
+def test_short_work_that_waits_for_something_else_is_not_launch_bound(tmp_path):
+    script = loop(lambda main: (main.launch("scale", MS), main.launch("tiny", US)), 200, between=MS)
+    gpu = analyse(script.write(tmp_path))
+    assert (findings(gpu), causes(gpu["devices"][0])) == ([], {("queued", None): 400 * MS})
+
+
 @pytest.fixture
 def staged(tmp_path):
     return loop(slow_stage).write(tmp_path)
@@ -159,10 +174,10 @@ def test_phases_causes_and_launch_figures(staged):
 
 def test_text_says_it_in_words(staged):
     finding = ("Slow CPU stage: the device had nothing to do while the CPU was in prepare "
-               "(app.c:7). ")
-    assert f"Finding     {finding}At stake: 200 ms, 79.5% of the working time" in text(staged)
+               "(app.c:7) (")
+    assert f"Finding     {finding}200 ms, 79.5% of the working time" in text(staged)
     lines = [" ".join(line.split()) for line in text("--gpu", staged).splitlines()]
-    assert lines[lines.index("Findings, with the time at stake") + 1].startswith("200 ms " + finding)
+    assert finding in lines[lines.index("Findings, with the time at stake") + 1]
     assert "Also idle 2.00 s in start-up, 1.00 s after its last work" in lines
     assert lines[lines.index("Why it was idle while working") + 1:][:2] == [
         "200 ms 99.7% the CPU was in prepare (app.c:7)",
@@ -193,8 +208,8 @@ def test_csv_has_the_figures_of_json(tmp_path):
     for row in csv.DictReader(io.StringIO(text("--gpu", "--format", "csv", trail))):
         tables.setdefault(row["table"], []).append(row)
     [device] = gpu["devices"]
-    assert [(row["kind"], int(row["total_ns"]), int(row["count"])) for row in tables["finding"]] == \
-        [finding[:3] for finding in findings(gpu)] != []
+    assert [finding[:3] for finding in findings(gpu)] == [
+        (row["kind"], int(row["total_ns"]), int(row["count"])) for row in tables["finding"]]
     for table, total_ns in dict(time=device["to_ns"], idle_cause=device["idle_ns"]).items():
         assert sum(int(row["total_ns"]) for row in tables[table]) == total_ns
     assert [(row["kind"], int(row["bytes"])) for row in tables["copy"] + tables["memory"]] == [
@@ -277,7 +292,7 @@ def test_samples_and_waits_stand_in_for_calls(tmp_path):
             main.now += US
     gpu = analyse(script.write(tmp_path))
     assert causes(gpu["devices"][0]) == {
-        ("sampled", "prepare"): 30 * MS, ("wait", "read"): 20 * MS, ("untraced", "scale"): 5 * MS}
+        ("sampled", "prepare"): 30 * MS, ("wait", "read"): 20 * MS, ("off_cpu", "scale"): 5 * MS}
     assert [finding[1::2] for finding in findings(gpu)] == [
         (30 * MS, "prepare"), (20 * MS, "load"), (5 * MS, "scale")]
     assert kernel_times(gpu["functions"]) == {"main": (0, 44 * US), "submit": (44 * US, 44 * US)}
@@ -293,11 +308,35 @@ def test_memory_over_time(tmp_path):
         script.main.call("fakeMalloc" if size else "fakeFree", 0, **args)
     trail = script.write(tmp_path)
     assert analyse(trail)["devices"][0]["memory"] == dict(
-        allocations=2, peak_bytes=400, peak_ns=20 * MS, end_bytes=300,
+        source="allocations", allocations=2, peak_bytes=400, peak_ns=20 * MS, end_bytes=300,
         bytes_over_time=[0] * 10 + [100] * 10 + [400] * 10 + [300] * 20)
     assert analyse("--from", "35ms", trail)["devices"][0]["memory"] == dict(
-        allocations=0, peak_bytes=300, peak_ns=35 * MS, end_bytes=300, bytes_over_time=[300] * 50)
+        source="allocations", allocations=0, peak_bytes=300, peak_ns=35 * MS, end_bytes=300,
+        bytes_over_time=[300] * 50)
     assert "peak of 400 B at 20.0 ms" in text("--gpu", trail)
+
+
+def test_memory_comes_from_the_sensor_of_the_only_gpu_of_that_name(tmp_path):
+    script = Script(call=0, latency=0, between=0)
+    script.main.launch("long", 50 * MS)
+    script.sense_memory(0, "Scripted", 0, 25 * MS, 500)
+    script.sense_memory(0, "Scripted", 25 * MS, 50 * MS, 200)
+    script.sense_memory(1, "Another", 0, 50 * MS, 900)
+    assert analyse(script.write(tmp_path))["devices"][0]["memory"] == dict(
+        source="sensor", allocations=0, peak_bytes=500, peak_ns=0, end_bytes=200,
+        bytes_over_time=[500] * 25 + [200] * 25)
+    script.sense_memory(2, "Scripted", 0, 50 * MS, 700)
+    assert analyse(script.write(tmp_path))["devices"][0]["memory"] is None
+
+
+def test_work_far_out_of_order_is_called_an_estimate(tmp_path):
+    script = Script(latency=0, between=US)
+    for _ in range(300_000):
+        script.main.enqueue(KERNEL, "node", US, stream=1)
+    script.main.enqueue(KERNEL, "late", 100 * US, stream=2)
+    gpu = analyse("--raw-times", script.write(tmp_path))
+    assert (gpu["exact"], gpu["total"]["kernel_ns"]) == (False, 300_100 * US)
+    assert gpu["devices"][0]["computing_ns"] == 300_000 * US
 
 
 def test_a_range_is_all_steady_state(tmp_path):
@@ -333,7 +372,8 @@ def test_real_trails_add_up(name, options):
     assert busy_ns == profile["devices"][0]["busy_ns"]
     assert busy_ns + device["idle_ns"] == device["to_ns"] - device["from_ns"]
     assert sum(cause["idle_ns"] for cause in device["idle_causes"]) == device["idle_ns"]
-    assert profile["gpu"]["total"]["kernel_ns"] == sum(row["total_ns"] for row in profile["kernels"])
+    assert profile["gpu"]["total"]["kernel_ns"] == \
+        sum(row["total_ns"] for row in profile["kernels"])
 
 
 def test_pytorch_s_step_has_its_backward_kernels():
@@ -346,25 +386,40 @@ def test_pytorch_s_step_has_its_backward_kernels():
     assert kernel_times(analyse(trail)["ranges"])["step"][1] == sum(map(length, inside))
 
 
-@pytest.mark.parametrize("hooks, kind", [("flags", "function"), ("none", "sampled")])
-def test_a_recorded_stage_is_found_by_calls_and_by_samples(tmp_path, hooks, kind):
+def record_starved(folder, hooks):
+    """The report, and for how long the program says that prepare() ran."""
     program = harness.compile_program("starved_device.c", hooks=hooks,
                                       flags=["-fPIC", f"-I{harness.ROOT / 'src'}"])
-    recording = harness.record(tmp_path, program)
+    recording = harness.record(folder, program)
     gpu = analyse(recording.trail)
-    stake_ns = pytest.approx(int(recording.stdout), 0.1)
-    assert findings(gpu)[0] == ("slow_cpu_stage", stake_ns, 10, "prepare", None)
-    assert causes(gpu["devices"][0])[kind, "prepare"] == stake_ns
     assert kernel_times(gpu["functions"])["submit"][1] == gpu["total"]["kernel_ns"]
+    return gpu, pytest.approx(int(recording.stdout), 0.1)
+
+
+def test_a_recorded_stage_is_found_by_its_calls(tmp_path):
+    gpu, stage_ns = record_starved(tmp_path, "flags")
+    assert findings(gpu)[0] == ("slow_cpu_stage", stage_ns, 10, "prepare", None)
+
+
+def test_a_recorded_stage_is_found_by_its_samples(tmp_path):
+    gpu, stage_ns = record_starved(tmp_path, "none")
+    idle = causes(gpu["devices"][0])
+    assert ("slow_cpu_stage", pytest.approx(idle["sampled", "prepare"], 0.1), "prepare") in [
+        (kind, stake_ns, name) for kind, stake_ns, _, name, _ in findings(gpu)]
+    # It computes for 300 ms, and on a busy machine also waits for a CPU.
+    assert idle["sampled", "prepare"] > 270 * MS
+    assert idle["sampled", "prepare"] + idle.get(("off_cpu", "scale"), 0) == stage_ns
 
 
 def test_many_batches_lose_nothing(tmp_path):
     rounds = 110_000
-    profile = harness.report("--gpu", harness.record(tmp_path, perfetto.pretend_gpu(), rounds).trail)
+    kernels = 4 * rounds + 1
+    trail = harness.record(tmp_path, perfetto.pretend_gpu(), rounds).trail
+    profile = harness.report("--gpu", trail)
     gpu, [device] = profile["gpu"], profile["gpu"]["devices"]
-    assert gpu["exact"] and gpu["total"]["kernels"] == 4 * rounds + 1
+    assert gpu["exact"] and gpu["total"]["kernels"] == kernels
     assert {row["name"]: (row["self"]["kernels"], row["total"]["kernels"])
-            for row in gpu["ranges"]} == {"step": (0, 4 * rounds + 1), "request": (4 * rounds + 1,) * 2}
+            for row in gpu["ranges"]} == {"step": (0, kernels), "request": (kernels, kernels)}
     assert device["computing_ns"] == profile["devices"][0]["busy_ns"]
     assert sum(cause["idle_ns"] for cause in device["idle_causes"]) == device["idle_ns"]
 

@@ -186,7 +186,8 @@ def test_random_programs_agree_with_the_model(tmp_path, seed):
         if device["memory"] or any(held):
             assert [device["memory"][key] for key in ("peak_bytes", "peak_ns")] == \
                 [max(held), begin + TICK * held.index(max(held))]
-        assert sum(finding["stake_ns"] for finding in gpu["findings"]
-                   if finding["device"] == device["number"]) <= device["idle_ns_by_phase"]["steady"]
-    assert {(row["name"], part, key): value for row in gpu["functions"] + gpu["ranges"]
-            for part in ("self", "total") for key, value in row[part].items() if value} == model.costs
+        assert device["idle_ns_by_phase"]["steady"] >= sum(
+            found["stake_ns"] for found in gpu["findings"] if found["device"] == device["number"])
+    assert model.costs == {
+        (row["name"], part, key): value for row in gpu["functions"] + gpu["ranges"]
+        for part in ("self", "total") for key, value in row[part].items() if value}

@@ -2,6 +2,7 @@
 // checksums, so that every input is a real file, and most reach the decoders.
 
 #include "export/export.h"
+#include "report/gpu/gpu.h"
 #include "report/report.h"
 #include "trail/reader.h"
 #include "trail/writer.h"
@@ -79,13 +80,20 @@ static void report(struct timeline *timeline, const struct timeline_selection *s
         .max_tree_nodes = 300, .stacks = true, .sampled_arcs = true, .sampled_lines = true
     };
     struct error *error = profile_read(timeline, selection, request, &profile);
+    struct gpu_report gpu = { 0 };
+    profile.gpu = &gpu;
+    if (!error)
+        error = gpu_read(timeline, &profile, &gpu);
     if (!error) {
         struct view_options options = { true, true, true, true, true, true, .width = 100 };
         struct view view;
         view_init(&view, &profile, &options);
         (choice == 0 ? report_text : choice == 1 ? report_json : report_csv)(&view);
+        (choice == 0 ? gpu_print_text : gpu_print_csv)(&view);
+        gpu_write_json(&(struct json_writer){ 0 }, &view);
         view_deinit(&view);
     }
+    gpu_report_deinit(&gpu);
     error_destroy(error);
     profile_deinit(&profile);
 }

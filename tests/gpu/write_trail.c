@@ -3,6 +3,7 @@
 // script: one command to a line, with tabs between its fields. Ticks are nanoseconds.
 #include "trail/catalog.h"
 #include "trail/sample_chunk.h"
+#include "trail/sensor_chunk.h"
 #include "trail/thread_chunk.h"
 #include "trail/work_chunk.h"
 #include "trail/writer.h"
@@ -207,6 +208,20 @@ static void flush(void)
     }
 }
 
+static void memory(void)
+{
+    struct stored_reading reading = { .sensor = SENSOR_GPU_MEMORY, .owner = number() };
+    reading.label = text();
+    reading.start_ticks = number();
+    reading.end_ticks = number();
+    reading.value = number();
+    struct sensor_chunk chunk = { 0 };
+    sensor_chunk_put(&chunk, &reading);
+    chunk.header.kind = CHUNK_SENSORS;
+    append(chunk.header, chunk.columns, CHUNK_MAX_COLUMNS);
+    sensor_chunk_deinit(&chunk);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -215,7 +230,7 @@ int main(int argc, char **argv)
     } commands[] = { { "run", run },       { "name", name },     { "process", process },
                      { "thread", thread }, { "device", device }, { "enter", enter },
                      { "leave", leave },   { "work", put_work }, { "sample", sample },
-                     { "flush", flush } };
+                     { "memory", memory }, { "flush", flush } };
     if (argc != 2)
         return 2;
     check(trail_writer_begin(&writer, creat(argv[1], 0600), argv[1]));

@@ -9,7 +9,8 @@
 enum {
     // Work or a pause between launches is short below this, and then costs about what a launch
     // does.
-    SHORT_NS = 100000
+    SHORT_NS = 100000,
+    STORM_OPERATIONS = 100,
 };
 
 // An API call, with the work that it enqueued and the idle time that this work ended. A call whose
@@ -27,7 +28,9 @@ struct launch {
     uint32_t thread;
     uint32_t owner; // that a helper thread seems to work for, or TIMELINE_NONE
     enum phase phase;
-    bool is_launch_bound, is_pageable, is_to_host;
+    bool is_short;        // its work is one short operation
+    bool is_launch_bound; // and followed the work before it after a short pause, or none
+    bool is_pageable, is_to_host;
     bool is_handed_over; // the idle time is the owner's, since the helper had yet to begin
 
     // The rest comes from the threads.

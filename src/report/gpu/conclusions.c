@@ -8,7 +8,7 @@ enum {
 
 // How often a fault must occur to be a habit.
 static const uint64_t min_counts[FAULT_COUNT] = {
-    [FAULT_LAUNCH_BOUND] = 100,
+    [FAULT_LAUNCH_BOUND] = STORM_OPERATIONS,
     [FAULT_SYNC] = 5,
     [FAULT_ALLOCATION] = 10,
 };
@@ -49,7 +49,8 @@ static struct stage stage_of(const struct stages *stages, const struct tally_key
         return (struct stage){ node->is_sampled ? CAUSE_SAMPLED : CAUSE_FUNCTION, node->name };
     if (key->place.ranges)
         return (struct stage){ CAUSE_RANGE, stages->nodes[key->place.ranges].name };
-    return (struct stage){ CAUSE_UNTRACED, key->name };
+    return (struct stage){ key->place.calls == NODE_OFF_CPU ? CAUSE_OFF_CPU : CAUSE_UNTRACED,
+                           key->name };
 }
 
 static struct map_entry *row_number(struct map *numbers, const struct tally_key *key, uint32_t kind,
@@ -116,7 +117,8 @@ static void list_findings(struct analysis *analysis, const struct stages *stages
         struct stage stage = is_stage ? stage_of(stages, key) : (struct stage){ 0 };
         struct map_entry *number = row_number(&numbers, key, key->kind, stage);
         if (!number->value) {
-            uint32_t caller = key->place.calls ? key->place.calls : key->place.ranges;
+            uint32_t caller =
+                key->place.calls >= NODE_ROOT_COUNT ? key->place.calls : key->place.ranges;
             *vector_push(&report->findings) = (struct finding){
                 .device = key->device,
                 .fault = key->kind,

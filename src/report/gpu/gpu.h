@@ -25,6 +25,7 @@ enum cause {
     CAUSE_RANGE,
     CAUSE_SAMPLED,
     CAUSE_UNTRACED, // named for the work that followed, if any did
+    CAUSE_OFF_CPU,  // likewise
     CAUSE_API_CALL,
     CAUSE_WAIT,
     CAUSE_RECORDER,
@@ -81,12 +82,14 @@ enum {
 
 struct memory_use {
     bool is_known;
+    bool is_sensed; // it is a sensor's figure for the whole GPU, with no count of allocations
     uint64_t allocations, peak_bytes, peak_ns, end_bytes;
     uint64_t step_bytes[MEMORY_STEPS]; // the most in each equal part of the device's time
 };
 
 struct gpu_device {
     uint64_t from_ns, to_ns; // its process's part of the window
+    size_t source;
     uint64_t operations;
     uint64_t busy_ns[ACTIVITY_COUNT], idle_ns[PHASE_COUNT];
     struct spread latency_ns, queue_depth;

@@ -58,6 +58,7 @@ struct host_thread {
 
     VECTOR(struct sighting) sightings; // in time order
     size_t next_sighting, next_unmarked;
+    bool is_sampled;
 
     const struct launch *last_launch;
     struct device_wait wait;

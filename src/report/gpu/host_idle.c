@@ -31,14 +31,14 @@ static enum fault fault_of_call(const struct host_thread *thread, const struct t
     return FAULT_NONE;
 }
 
-// The thread waited until the device ran dry, and for so long that it could have used the time to
-// do most of what it did between that wait and the launch.
+// The thread waited until the device ran dry. Between that wait and the launch it did little, or
+// so little that most of it could have been done in place of waiting.
 static bool follows_wait(const struct host_thread *thread, const struct launch *launch)
 {
     const struct device_wait *wait = &thread->wait;
     return wait->length_ns && wait->end_ns >= launch->idle_from_ns &&
            launch->idle_from_ns < launch->launch_ns &&
-           launch->launch_ns - wait->end_ns <= wait->length_ns + wait->length_ns / 2;
+           launch->launch_ns - wait->end_ns <= MAX(wait->length_ns + wait->length_ns / 2, SHORT_NS);
 }
 
 static struct place base_of(const struct host_thread *thread, const struct launch *launch)
@@ -46,18 +46,36 @@ static struct place base_of(const struct host_thread *thread, const struct launc
     return launch->thread == thread->index ? launch->base : (struct place){ NODE_ROOT, NODE_ROOT };
 }
 
+// Sets the fault of idle time in an API call, if the call itself has one.
+static void blame_call(const struct host_thread *thread, const struct timeline_frame *call,
+                       struct tally_key *key)
+{
+    const struct launch *own = launch_by(thread, call);
+    key->kind = fault_of_call(thread, call, thread->now_ns);
+    if (!own || key->kind == FAULT_SYNC)
+        return;
+    // A call that outlasts its work is more of what it cost to launch that work.
+    if (key->kind == FAULT_NONE && own->fault != FAULT_NONE) {
+        key->kind = own->fault;
+        key->name = own->fault_name;
+        key->place = own->fault_place;
+    } else {
+        key->kind = key->kind == FAULT_NONE && own->is_short ? FAULT_LAUNCH_BOUND : key->kind;
+        key->name = own->name;
+    }
+}
+
 static void blame(struct host_thread *thread, const struct launch *launch, struct tally_key key,
                   uint64_t to_ns)
 {
     const struct timeline_frame *call = top_frame(thread, NAME_API_CALL);
     uint64_t count = 0;
-    key.kind = call ? fault_of_call(thread, call, thread->now_ns) : FAULT_NONE;
-    if (key.kind == FAULT_PAGEABLE) {
-        key.name = thread->last_launch->name;
-    } else if (key.kind == FAULT_ALLOCATION) {
-        count = thread->now_ns == MAX(call->start_ns, launch->idle_from_ns);
-    } else if (key.kind == FAULT_SYNC) {
-        count = 0; // the launch that follows counts it
+    key.kind = FAULT_NONE;
+    if (call)
+        blame_call(thread, call, &key);
+    if (key.kind != FAULT_NONE) {
+        count = key.kind == FAULT_ALLOCATION && !launch_by(thread, call) &&
+                thread->now_ns == MAX(call->start_ns, launch->idle_from_ns);
     } else if (follows_wait(thread, launch)) {
         key.kind = thread->wait.fault;
         key.name = thread->wait.name;
@@ -67,7 +85,7 @@ static void blame(struct host_thread *thread, const struct launch *launch, struc
         count = thread->now_ns <= middle_ns && middle_ns < to_ns;
         key.kind = FAULT_SLOW_STAGE;
         key.name = launch->name;
-    } else if (launch->is_launch_bound) {
+    } else if (launch->is_short) {
         key.kind = FAULT_LAUNCH_BOUND;
         key.name = launch->name;
     }
@@ -83,8 +101,8 @@ static void charge(struct host_thread *thread, const struct launch *launch,
     uint64_t length_ns = to_ns - thread->now_ns;
     struct tally_key key = { launch->device, launch->phase, CAUSE_UNTRACED, launch->name,
                              host_place(thread, base_of(thread, launch)) };
-    if (sighting && key.place.calls == NODE_ROOT)
-        key.place.calls = sighting->node;
+    if (key.place.calls == NODE_ROOT && (sighting || thread->is_sampled))
+        key.place.calls = sighting ? sighting->node : NODE_OFF_CPU;
     const struct timeline_frame *call = top_frame(thread, NAME_API_CALL);
     if (call) {
         key.kind = CAUSE_API_CALL;

@@ -7,15 +7,14 @@
 // little about which of its parts is at work.
 static uint32_t node_of(struct analysis *analysis, const struct timeline_sample *sample)
 {
-    size_t depth = 0;
-    while (depth < sample->depth && analysis->roles[sample->frames[depth].name] != ROLE_DRIVER)
-        depth++;
-    size_t own = depth;
-    while (own && analysis->roles[sample->frames[own - 1].name] == ROLE_SYSTEM)
-        own--;
     uint32_t node = NODE_SAMPLED;
-    for (size_t i = 0; i < (own ? own : depth); i++)
-        node = ledger_child(&analysis->ledger, node, sample->frames[i].name);
+    for (size_t i = 0; i < sample->depth; i++) {
+        uint32_t name = sample->frames[i].name;
+        if (analysis->roles[name] == ROLE_DRIVER && node != NODE_SAMPLED)
+            break;
+        if (analysis->roles[name] != ROLE_DRIVER && analysis->roles[name] != ROLE_SYSTEM)
+            node = ledger_child(&analysis->ledger, node, name);
+    }
     return node == NODE_SAMPLED ? NODE_ROOT : node;
 }
 
@@ -31,6 +30,7 @@ void host_add_sample(struct host_thread *thread, const struct timeline_sample *s
         sighting.wait = sample->frames[sample->depth - 1].name;
     else // samples come a little further apart than the CPU time that they stand for
         sighting.from_ns -= MIN(sample->running_ns + sample->running_ns / 2, sighting.from_ns);
+    thread->is_sampled |= sample->kind == SAMPLE_RUNNING;
     *vector_push(&thread->sightings) = sighting;
 }
 

@@ -266,8 +266,9 @@ static void enter_fault(struct ledger *ledger, const struct launch *launch)
         key.name = launch->fault_name;
         key.place = launch->fault_place;
         ledger_tally(ledger, &ledger->faults, key, launch->fault == FAULT_SYNC, stake_ns);
-    } else if (launch->is_launch_bound) {
-        ledger_tally(ledger, &ledger->faults, key, 1, stake_ns + launch->queued_ns);
+    } else if (launch->is_short) {
+        ledger_tally(ledger, &ledger->faults, key, launch->is_launch_bound,
+                     stake_ns + launch->queued_ns);
     }
 }
 

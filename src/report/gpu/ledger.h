@@ -6,6 +6,7 @@
 enum {
     NODE_ROOT,    // of traced functions and of ranges. As a place, it is nowhere
     NODE_SAMPLED, // the root of sampled stacks
+    NODE_OFF_CPU, // where a sampled thread is between its samples
     NODE_ROOT_COUNT
 };
 

@@ -1,5 +1,8 @@
-// Follows how much device memory each process holds, from the arguments of its API calls.
+// Follows how much device memory each process holds, from the arguments of its API calls, or else
+// how much a sensor saw in use.
 #include "report/gpu/analysis.h"
+
+#include "timeline/readings.h"
 
 #include <sys/param.h>
 
@@ -37,23 +40,29 @@ static size_t step_at(const struct gpu_device *device, uint64_t time_ns)
                     (device->to_ns - device->from_ns));
 }
 
+static void count_level(struct gpu_device *device, uint64_t from_ns, uint64_t to_ns,
+                        uint64_t size_bytes)
+{
+    struct memory_use *use = &device->memory;
+    from_ns = MAX(from_ns, device->from_ns);
+    to_ns = MIN(to_ns, device->to_ns);
+    if (from_ns >= to_ns)
+        return;
+    for (size_t i = step_at(device, from_ns); i <= step_at(device, to_ns - 1); i++)
+        use->step_bytes[i] = MAX(use->step_bytes[i], size_bytes);
+    if (size_bytes > use->peak_bytes || !use->peak_ns) {
+        use->peak_bytes = size_bytes;
+        use->peak_ns = from_ns;
+    }
+}
+
 // Counts what the device has held until this time.
 static struct memory_use *hold_until(struct memory_pass *pass, uint32_t index, uint64_t time_ns)
 {
     struct gpu_device *device = &pass->analysis->report->devices[index];
-    struct memory_use *use = &device->memory;
-    uint64_t from_ns = MAX(pass->since_ns[index], device->from_ns);
-    uint64_t to_ns = MIN(time_ns, device->to_ns);
+    count_level(device, pass->since_ns[index], time_ns, device->memory.end_bytes);
     pass->since_ns[index] = MAX(pass->since_ns[index], time_ns);
-    if (from_ns >= to_ns)
-        return use;
-    for (size_t i = step_at(device, from_ns); i <= step_at(device, to_ns - 1); i++)
-        use->step_bytes[i] = MAX(use->step_bytes[i], use->end_bytes);
-    if (use->end_bytes > use->peak_bytes || !use->peak_ns) {
-        use->peak_bytes = use->end_bytes;
-        use->peak_ns = from_ns;
-    }
-    return use;
+    return &device->memory;
 }
 
 static void apply(struct memory_pass *pass, struct heap *heap, const struct change *change)
@@ -156,7 +165,7 @@ static bool has_allocations(const struct timeline_catalog *catalog)
     return false;
 }
 
-struct error *follow_memory(struct analysis *analysis)
+static struct error *follow_allocations(struct analysis *analysis)
 {
     const struct timeline_catalog *catalog = analysis->catalog;
     if (!has_allocations(catalog))
@@ -178,5 +187,48 @@ struct error *follow_memory(struct analysis *analysis)
     }
     for (uint32_t i = 0; i < catalog->device_count; i++)
         hold_until(&pass, i, UINT64_MAX);
+    return error;
+}
+
+struct sensor_pass {
+    const struct analysis *analysis;
+    uint64_t *series; // for each device: 0, the one that has its name, or UINT64_MAX for several
+};
+
+static void on_reading(void *context, const struct timeline_reading *reading)
+{
+    const struct sensor_pass *pass = context;
+    const struct timeline_catalog *catalog = pass->analysis->catalog;
+    for (size_t i = 0; reading->sensor == SENSOR_GPU_MEMORY && i < catalog->device_count; i++) {
+        struct gpu_device *device = &pass->analysis->report->devices[i];
+        if (device->source != reading->source || device->memory.is_known ||
+            strcmp(catalog->devices[i].name, reading->label))
+            continue;
+        bool is_alone = !pass->series[i] || pass->series[i] == reading->series;
+        pass->series[i] = is_alone ? reading->series : UINT64_MAX;
+        count_level(device, reading->start_ns, reading->end_ns, reading->peak);
+        if (reading->start_ns < device->to_ns)
+            device->memory.end_bytes = reading->value;
+    }
+}
+
+// A process numbers GPUs in its own way, so only a name that no other GPU has can match the two.
+static void follow_sensors(struct analysis *analysis)
+{
+    autofree uint64_t *series = xcalloc(analysis->catalog->device_count, sizeof(*series));
+    timeline_read_sensors(analysis->timeline, &analysis->profile->selection, on_reading,
+                          &(struct sensor_pass){ analysis, series });
+    for (size_t i = 0; i < analysis->catalog->device_count; i++) {
+        struct memory_use *use = &analysis->report->devices[i].memory;
+        use->is_sensed = series[i] && series[i] != UINT64_MAX;
+        use->is_known |= use->is_sensed;
+    }
+}
+
+struct error *follow_memory(struct analysis *analysis)
+{
+    struct error *error = follow_allocations(analysis);
+    if (!error)
+        follow_sensors(analysis);
     return error;
 }

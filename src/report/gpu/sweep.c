@@ -143,12 +143,13 @@ static void follow_stretch(struct sweep *sweep, const struct operation *operatio
 static void count_gap(struct sweep *sweep, const struct operation *operation, struct launch *launch)
 {
     uint64_t from_ns = sweep->now_ns;
-    bool is_first_work = !launch->cost.kernels && !launch->cost.copies;
-    if (is_first_work)
-        launch->is_launch_bound = operation->launch_ns < from_ns + SHORT_NS &&
-                                  operation->end_ns - operation->start_ns < SHORT_NS;
-    else // it is a graph, whose launch is paid for once
-        launch->is_launch_bound = false;
+    // Work that stays queued for long is waiting for something, unless it is amid a storm.
+    bool is_held = operation->launch_ns < from_ns && operation->start_ns >= from_ns + SHORT_NS &&
+                   sweep->stretch.operations < STORM_OPERATIONS;
+    // A launch with more work is a graph's, which is already the cure for short operations.
+    launch->is_short = !launch->cost.kernels && !launch->cost.copies && !is_held &&
+                       operation->end_ns - operation->start_ns < SHORT_NS;
+    launch->is_launch_bound = launch->is_short && operation->launch_ns < from_ns + SHORT_NS;
     follow_stretch(sweep, operation, launch);
     if (operation->start_ns <= from_ns)
         return;
@@ -264,22 +265,21 @@ static void count_tail(struct sweep *sweep)
     sweep->analysis->batch_from_ns = MIN(analysis->batch_from_ns, sweep->now_ns);
 }
 
-static bool is_memory(const struct timeline_catalog *catalog, const struct timeline_work *work,
-                      const char *side, const char *kind)
+static bool is_pageable_at(const struct timeline_catalog *catalog, const struct timeline_work *work,
+                           const char *side)
 {
     const struct arg *arg = find_arg(catalog, work->args, side, ARG_LABEL);
-    return arg && !strcmp(catalog->names[arg->as_label].text, kind);
+    return arg && !strcmp(catalog->names[arg->as_label].text, "pageable");
 }
 
 static void note_copy(struct sweep *sweep, const struct timeline_work *work,
                       struct operation *operation)
 {
     const struct timeline_catalog *catalog = sweep->analysis->catalog;
-    bool is_to_pageable = is_memory(catalog, work, "to", "pageable");
-    bool is_pageable = is_to_pageable || is_memory(catalog, work, "from", "pageable");
+    bool is_pageable = is_pageable_at(catalog, work, "from") || is_pageable_at(catalog, work, "to");
     operation->activity = ACTIVITY_COPYING;
     operation->is_pageable = is_pageable && work->size_bytes >= MIN_PAGEABLE_BYTES;
-    operation->is_to_host = is_to_pageable || is_memory(catalog, work, "to", "pinned");
+    operation->is_to_host = sweep->analysis->roles[work->name] == ROLE_DOWNLOADS;
 
     // A copy that the window cut has all of its bytes in a part of its time.
     const struct timeline_selection *selection = &sweep->analysis->profile->selection;
@@ -374,6 +374,7 @@ static void charge_batch(struct sweeps *sweeps, size_t least_launches)
 static void finish_file(struct sweeps *sweeps)
 {
     vector_for_each (index, &sweeps->begun) {
+        sweeps->items[*index].device->source = sweeps->source;
         sweep_finish(&sweeps->items[*index]);
         charge_batch(sweeps, BATCH_LAUNCHES);
     }

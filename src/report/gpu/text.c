@@ -37,7 +37,7 @@ void gpu_print_top_finding(const struct view *view)
         return;
     autofree char *text = describe_finding(view, report->findings.items);
     autofree char *stake = describe_stake(view, report->findings.items);
-    print_field(view->options->width, "Finding", "%s. At stake: %s, %s. --gpu says more", text,
+    print_field(view->options->width, "Finding", "%s (%s, %s). --gpu says more", text,
                 format_duration(report->findings.items->stake_ns).text, stake);
 }
 
@@ -53,8 +53,8 @@ static void print_findings(const struct view *view)
         const struct finding *finding = &report->findings.items[i];
         autofree char *text = describe_finding(view, finding);
         autofree char *stake = describe_stake(view, finding);
-        print_field(width, format_duration(finding->stake_ns).text, "%s. That is %s. %s", text,
-                    stake, remedy_for(finding->fault));
+        print_field(width, format_duration(finding->stake_ns).text, "%s (%s). %s", text, stake,
+                    remedy_for(finding->fault));
     }
     print_hidden(report->findings.count - count);
 }
@@ -126,10 +126,11 @@ static void print_memory(const struct view *view, const struct memory_use *memor
         print_field(view->options->width, "Memory", "unknown: no allocation's size was recorded");
         return;
     }
-    print_field(view->options->width, "Memory", "peak of %s at %s, %s at the end, %s",
+    struct counted_text allocations = format_counted(memory->allocations, "allocation");
+    print_field(view->options->width, "Memory", "peak of %s at %s, %s at the end (%s)",
                 format_size(memory->peak_bytes).text, format_moment(view, memory->peak_ns).text,
                 format_size(memory->end_bytes).text,
-                format_counted(memory->allocations, "allocation").text);
+                memory->is_sensed ? "of all programs, by the GPU's sensor" : allocations.text);
     char chart[MEMORY_STEPS + 1] = "";
     for (size_t i = 0; i < MEMORY_STEPS; i++) {
         double share = (double)memory->step_bytes[i] / (double)MAX(memory->peak_bytes, 1);

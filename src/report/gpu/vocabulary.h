@@ -9,6 +9,7 @@ enum role {
     ROLE_ALLOCATES,
     ROLE_FREES,
     ROLE_COMMUNICATES, // a kernel
+    ROLE_DOWNLOADS,    // a copy to the host
     ROLE_DELEGATES,    // a function that waits while a helper thread launches for it
     ROLE_DRIVER,       // a function in a GPU vendor's library, or in ours
     ROLE_SYSTEM,       // a function in the C library or the kernel

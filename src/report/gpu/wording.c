@@ -23,6 +23,7 @@ const char *const cause_keys[CAUSE_COUNT] = {
     [CAUSE_FUNCTION] = "function", [CAUSE_RANGE] = "range",           [CAUSE_SAMPLED] = "sampled",
     [CAUSE_UNTRACED] = "untraced", [CAUSE_API_CALL] = "api_call",     [CAUSE_WAIT] = "wait",
     [CAUSE_RECORDER] = "recorder", [CAUSE_LAUNCH] = "launch_latency", [CAUSE_QUEUED] = "queued",
+    [CAUSE_OFF_CPU] = "off_cpu",
 };
 
 const char *const fault_keys[FAULT_COUNT] = {
@@ -56,15 +57,15 @@ char *describe_cause(const struct view *view, enum cause cause, uint32_t name)
         [CAUSE_RANGE] = { "the CPU was in the range ", "" },
         [CAUSE_SAMPLED] = { "the CPU was in ", ", by its samples" },
         [CAUSE_UNTRACED] = { "the CPU was in untraced code before ", "" },
+        [CAUSE_OFF_CPU] = { "the thread was blocked or had no CPU before ", "" },
         [CAUSE_API_CALL] = { "the CPU was in the API call ", "" },
         [CAUSE_WAIT] = { "the thread was blocked in ", "" },
         [CAUSE_RECORDER] = { "the thread waited for ticktrail's recorder", "" },
         [CAUSE_LAUNCH] = { "launch latency: work was on its way to the device", "" },
         [CAUSE_QUEUED] = { "work was already queued, but had not started", "" },
     };
-    if (cause == CAUSE_UNTRACED && name == TIMELINE_NONE)
-        return xstrdup("the CPU was in untraced code");
-    autofree char *text = short_name(view, name);
+    bool is_last = (cause == CAUSE_UNTRACED || cause == CAUSE_OFF_CPU) && name == TIMELINE_NONE;
+    autofree char *text = is_last ? xstrdup("the end") : short_name(view, name);
     return xasprintf("%s%s%s", phrases[cause].before, text, phrases[cause].after);
 }
 
