@@ -6,6 +6,10 @@
 
 #include <fcntl.h>
 
+enum {
+    CALLS_BETWEEN_WAKES = 2048
+};
+
 _Atomic uint8_t hook_mode = HOOKS_OFF;
 
 static __attribute__((noinline)) void say_code_is_fixed(void)
@@ -40,6 +44,10 @@ static void emit_called(uint64_t from, struct wire_slot first, struct wire_slot 
     struct wire_slot slots[] = { wire_record_of(WIRE_CALLED, slot_count * WIRE_SLOT_BYTES, from),
                                  first, second };
     thread_emit(slots, 1 + slot_count, true);
+    // The sooner the recorder sees these, the sooner they stop.
+    static __thread uint32_t count;
+    if (++count % CALLS_BETWEEN_WAKES == 0 && runtime_is_on)
+        session_wake_recorder();
 }
 
 static void emit_hook(unsigned kind, const uint64_t *stack, uint64_t frame_pointer,
