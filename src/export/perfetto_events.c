@@ -105,7 +105,9 @@ void event_name(struct events *events, uint32_t index)
     if (!interned->size) {
         const struct name *name = &events->catalog->names[index];
         uint32_t iid = ++events->last_name_iid;
-        intern(events, INTERNED_EVENT_NAMES, iid, name->text, 0);
+        autofree char *text =
+            xasprintf("%s%s", name->text, timeline_timing_mark(events->catalog, index));
+        intern(events, INTERNED_EVENT_NAMES, iid, text, 0);
         uint8_t *at = write_number(interned->fields, EVENT_CATEGORY_IIDS, name->kind + 1);
         at = write_number(at, EVENT_NAME_IID, iid);
         if (*name->file) {

@@ -73,9 +73,8 @@ void trace_end_frame(struct trace *trace, uint64_t track, const struct timeline_
         enum frame_flags flag;
         const char *key;
     } flags[] = {
-        { FRAME_INHERITED, "inherited" },
-        { FRAME_UNWOUND, "unwound" },
-        { FRAME_UNFINISHED, "unfinished" },
+        { FRAME_INHERITED, "inherited" }, { FRAME_STAND_IN, "stand_in" },
+        { FRAME_UNWOUND, "unwound" },     { FRAME_UNFINISHED, "unfinished" },
         { FRAME_CLIPPED, "clipped" },
     };
     struct events *events = &trace->events;

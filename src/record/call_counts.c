@@ -116,7 +116,8 @@ void call_counts_order(struct thread *thread, struct counter_order order)
     // What we know of the event must still hold for the calls that the counter will get.
     const struct process *process = thread->process;
     uint64_t salt_ticks = process->ring ? process->ring->shared->salt_ticks : 0;
-    if (!salt_ticks || thread->ticks <= salt_ticks || thread->next_state_ticks != UINT64_MAX)
+    if (!salt_ticks || thread->ticks <= salt_ticks || thread->next_state_ticks != UINT64_MAX ||
+        thread->recorder->arena->session->stopped)
         return;
 
     order.is_thrown_away |= thread->state.is_muted;
@@ -212,13 +213,12 @@ void call_counts_flush(struct recorder *recorder)
     write_chunk(recorder);
 }
 
-uint64_t call_counts_void(struct recorder *recorder)
+void call_counts_void(struct recorder *recorder)
 {
     vector_for_each (thread, &recorder->threads)
         if ((*thread)->counts)
             vector_for_each (counter, &(*thread)->counts->all)
                 table_of(*thread)[counter->index].key = counter->key = VOID_KEY;
-    return recorder->hot.begin_ticks = host_clock_ticks();
 }
 
 void call_counts_end_thread(struct thread *thread)

@@ -24,8 +24,8 @@ void call_counts_poll(struct recorder *recorder);
 // Reads them now, and writes the counts out.
 void call_counts_flush(struct recorder *recorder);
 
-// Makes every hook send events again, as the delay ends. Returns the time from which they do.
-uint64_t call_counts_void(struct recorder *recorder);
+// Makes every hook send events again, so that counted and timed calls start or stop together.
+void call_counts_void(struct recorder *recorder);
 
 // Before the thread's last chunk.
 void call_counts_end_thread(struct thread *thread);

@@ -53,7 +53,8 @@ void recorder_deinit(struct recorder *recorder)
 
 void recorder_begin(struct recorder *recorder)
 {
-    uint64_t ticks = call_counts_void(recorder);
+    call_counts_void(recorder);
+    uint64_t ticks = recorder->hot.begin_ticks = host_clock_ticks();
     recorder->has_begun = true;
     sink_keep_from(recorder->sink, ticks);
     sampler_begin(recorder->sampler, ticks);
@@ -233,6 +234,7 @@ void recorder_finish(struct recorder *recorder)
     struct wire_session *session = recorder->arena->session;
     if (atomic_exchange(&session->stopped, 1) || wire_holder_died(&session->recorder))
         recorder->lost[LOSS_CORRUPT]++;
+    call_counts_void(recorder);
     recorder_drain(recorder);
     end_threads(recorder, true);
     sampler_finish(recorder->sampler);

@@ -57,9 +57,23 @@ static void put_place(const struct csv *csv, const struct name *name, const char
 }
 
 // The last columns of a table that may hold either calls or samples.
-static void end_with_samples(const struct sample_weight *weight)
+static void end_with_samples(const struct sample_weight *weight, const char *after)
 {
-    printf("%" PRIu64 ",%" PRIu64 "\r\n", weight ? weight->self : 0, weight ? weight->total : 0);
+    printf("%" PRIu64 ",%" PRIu64 "%s", weight ? weight->self : 0, weight ? weight->total : 0,
+           after);
+}
+
+// The same, and then how far a function's figures can be trusted.
+static void end_row(const struct csv *csv, const struct sample_weight *weight, uint32_t name,
+                    bool in_tree)
+{
+    if (weight || csv->view->catalog->names[name].kind != NAME_FUNCTION) {
+        end_with_samples(weight, ",,,\r\n");
+        return;
+    }
+    struct certainties known = certainties_of(csv->view->profile, name, in_tree);
+    printf("0,0,%s,%d,%d\r\n", timing_key(csv->view->catalog, name), known.calls == FIGURE_EXACT,
+           known.times == FIGURE_EXACT);
 }
 
 static void put_sampled(const struct csv *csv, uint32_t name, const struct sample_weight *weight)
@@ -80,14 +94,14 @@ static void put_sampled_flat(const struct csv *csv)
         put_sampled(csv, names.items[i], weight);
         fputs("0,", stdout);
         put_place(csv, &sampled.catalog->names[names.items[i]], ",");
-        end_with_samples(weight);
+        end_row(csv, weight, names.items[i], false);
     }
 }
 
 static void put_flat(const struct csv *csv)
 {
     fputs("kind,name,calls,total_ns,self_ns,unfinished,bytes,file,line,module,"
-          "self_samples,total_samples\r\n",
+          "self_samples,total_samples,hooks,calls_exact,times_exact\r\n",
           stdout);
     for (size_t i = 0; i < SECTION_COUNT; i++) {
         if (sections[i].kind == NAME_FUNCTION && view_prefers_samples(csv->view)) {
@@ -102,7 +116,7 @@ static void put_flat(const struct csv *csv)
             put_totals(totals, ",");
             printf("%" PRIu64 ",", totals->size_bytes);
             put_place(csv, &csv->view->catalog->names[names.items[j]], ",");
-            end_with_samples(NULL);
+            end_row(csv, NULL, names.items[j], false);
         }
     }
 }
@@ -128,7 +142,7 @@ static size_t put_tree(const struct csv *csv, const struct view *view, uint32_t 
             put_totals(&totals, ",");
         }
         put_place(csv, &view->catalog->names[name], ",");
-        end_with_samples(weight);
+        end_row(csv, weight, name, true);
     }
     return first + tree.rows.count;
 }
@@ -136,11 +150,11 @@ static size_t put_tree(const struct csv *csv, const struct view *view, uint32_t 
 static void put_trees(const struct csv *csv)
 {
     fputs("node,parent,depth,kind,name,calls,total_ns,self_ns,unfinished,file,line,module,"
-          "self_samples,total_samples\r\n",
+          "self_samples,total_samples,hooks,calls_exact,times_exact\r\n",
           stdout);
     cleanup(sample_view_deinit) struct view sampled = sample_view_of(csv->view);
     size_t next =
-        put_tree(csv, view_prefers_samples(csv->view) ? &sampled : csv->view, PATH_CALLS, 0);
+        put_tree(csv, view_prefers_sampled_tree(csv->view) ? &sampled : csv->view, PATH_CALLS, 0);
     put_tree(csv, csv->view, PATH_RANGES, next);
 }
 
@@ -151,12 +165,14 @@ static void put_arc(const struct csv *csv, const struct arc *arc,
     put_text_cell(csv, csv->view->catalog->names[arc->callee].text, ",");
     struct totals totals = weight ? totals_of_weight(weight, 0) : arc->totals;
     put_totals(&totals, ",");
-    end_with_samples(weight);
+    end_row(csv, weight, arc->callee, false);
 }
 
 static void put_arcs(const struct csv *csv)
 {
-    fputs("caller,callee,calls,total_ns,self_ns,unfinished,self_samples,total_samples\r\n", stdout);
+    fputs("caller,callee,calls,total_ns,self_ns,unfinished,self_samples,total_samples,"
+          "hooks,calls_exact,times_exact\r\n",
+          stdout);
     if (view_prefers_samples(csv->view)) {
         cleanup(sample_view_deinit) struct view sampled = sample_view_of(csv->view);
         cleanup(name_list_deinit) struct name_list arcs = view_sampled_arcs(&sampled);
@@ -181,7 +197,7 @@ static void put_lines(const struct csv *csv)
         put_text_cell(csv, name.text, ",");
         put_place(csv, &name, ",");
         printf("%" PRIu64 ",%" PRIu64 ",", line->weight.total_ns, line->weight.self_ns);
-        end_with_samples(&line->weight);
+        end_with_samples(&line->weight, "\r\n");
     }
 }
 

@@ -66,6 +66,13 @@ bool view_prefers_samples(const struct view *view)
            (view->profile->samples.count && totals_are_empty(&view->profile->kinds[NAME_FUNCTION]));
 }
 
+bool view_prefers_sampled_tree(const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    return view_prefers_samples(view) ||
+           (profile->samples.count && !profile->kinds[NAME_FUNCTION].total_ns);
+}
+
 struct name_list view_sampled_arcs(const struct view *sampled)
 {
     autofree bool *listed = view_listed_functions(sampled);

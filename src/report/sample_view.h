@@ -16,6 +16,8 @@ const struct sample_node *sample_node_of(const struct view *view, uint32_t path)
 
 // By --samples, or for want of function calls.
 bool view_prefers_samples(const struct view *view);
+// The same, or for want of timed ones.
+bool view_prefers_sampled_tree(const struct view *view);
 
 // Positions in one of the sample profile's lists.
 struct name_list view_sampled_arcs(const struct view *sampled);

@@ -46,6 +46,20 @@ static struct short_text format_cell(const struct table *table, enum column colu
     }
 }
 
+static struct short_text format_marked_cell(const struct table *table, enum column column,
+                                            const struct totals *totals)
+{
+    enum certainty certainty = column == COLUMN_CALLS ? table->known.calls : table->known.times;
+    struct short_text cell = format_cell(table, column, totals);
+    if (certainty == FIGURE_EXACT || *cell.text == '-')
+        return cell;
+    struct short_text marked = { "-" };
+    if (certainty != FIGURE_UNKNOWN)
+        snprintf(marked.text, sizeof(marked.text), "%c%.30s",
+                 certainty == FIGURE_ESTIMATE ? '~' : '>', cell.text);
+    return marked;
+}
+
 static size_t print_cell(const struct table *table, enum column column, const char *text)
 {
     size_t width = columns[column].width;
@@ -53,6 +67,7 @@ static size_t print_cell(const struct table *table, enum column column, const ch
         width = MAX(width, strlen(format_count(table->most_calls).text));
     else if (column == COLUMN_SELF || column == COLUMN_TOTAL)
         width = MAX(width, strlen(format_duration(table->longest_ns).text));
+    width += table->view->catalog->timing_count != 0; // for a mark
     printf("%*s  ", (int)width, text);
     return MAX(width, strlen(text)) + 2;
 }
@@ -86,7 +101,7 @@ size_t table_print_figures(const struct table *table, const struct totals *total
 {
     size_t used = 0;
     for (const enum column *column = table->columns; *column; column++)
-        used += print_cell(table, *column, format_cell(table, *column, totals).text);
+        used += print_cell(table, *column, format_marked_cell(table, *column, totals).text);
     return used;
 }
 

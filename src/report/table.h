@@ -21,6 +21,7 @@ struct table {
     const struct view *view;
     const enum column *columns; // up to COLUMN_END
     uint64_t whole_ns;          // what shares are of
+    struct certainties known;   // of the next row's figures
 
     uint64_t most_calls, longest_ns;
     size_t name_width, place_width;

@@ -1,5 +1,6 @@
 #include "report/table.h"
 #include "report/text_samples.h"
+#include "report/text_untimed.h"
 
 enum {
     USUAL_ROWS = 20
@@ -51,9 +52,15 @@ void print_flat(const struct view *view)
                                    !kinds[NAME_API_CALL].calls && !kinds[NAME_KERNEL].calls);
     if (samples_lead)
         print_sampled_flat(view, false);
-    for (size_t i = 0; i < SECTION_COUNT; i++)
-        if (sections[i].kind != NAME_FUNCTION || !view->options->samples)
-            print_section(view, &sections[i]);
+    struct view timed = *view;
+    autofree bool *matches = timed.matches = matches_by_timing(view, false);
+    for (size_t i = 0; i < SECTION_COUNT; i++) {
+        if (sections[i].kind == NAME_FUNCTION && view->options->samples)
+            continue;
+        print_section(&timed, &sections[i]);
+        if (sections[i].kind == NAME_FUNCTION)
+            print_untimed_flat(view, USUAL_ROWS);
+    }
     if (!samples_lead)
         print_sampled_flat(view, true);
     if (!view->options->waits)

@@ -1,6 +1,7 @@
 // Each function between its callers and its callees, as gprof shows them, but with measured times.
 #include "report/table.h"
 #include "report/text_samples.h"
+#include "report/text_untimed.h"
 
 #include <stdio.h>
 
@@ -33,7 +34,8 @@ static int compare_arcs(const void *left, const void *right, void *context)
     const struct arc *a = left, *b = right;
     if (near_end(side, a) != near_end(side, b))
         return COMPARE(near_end(side, a), near_end(side, b));
-    return view_compare(side->view, SORT_TOTAL, far_end(side, a), &a->totals, far_end(side, b),
+    enum sort_key key = a->totals.total_ns || b->totals.total_ns ? SORT_TOTAL : SORT_CALLS;
+    return view_compare(side->view, key, far_end(side, a), &a->totals, far_end(side, b),
                         &b->totals);
 }
 
@@ -61,12 +63,13 @@ static void side_deinit(struct side *side)
     free(side->starts);
 }
 
-static void print_side(const struct table *table, const struct side *side, uint32_t function)
+static void print_side(struct table *table, const struct side *side, uint32_t function)
 {
     size_t count = side->starts[function + 1] - side->starts[function];
     size_t limit = view_limit(table->view, USUAL_NEIGHBOURS);
     for (size_t i = 0; i < count && i < limit; i++) {
         const struct arc *arc = &side->arcs[side->starts[function] + i];
+        table->known = shown_certainties(table->view, arc->callee, true);
         table_print_row(table, &arc->totals, side->of_callers ? "   from " : "  calls ",
                         far_end(side, arc), arc->caller == TIMELINE_NONE ? "untraced code" : "");
     }
@@ -78,7 +81,7 @@ static struct counted_text note_of(const struct view *view, uint32_t function)
     struct counted_text note = format_unfinished(&view->figures.names[function]);
     if (view->figures.are_sampled)
         snprintf(note.text, sizeof(note.text), "%s", inlining_note(view, function));
-    return note;
+    return with_untimed_mark(view, function, note);
 }
 
 static void print_functions(const struct view *view, const char *title, const enum column *columns)
@@ -108,6 +111,7 @@ static void print_functions(const struct view *view, const char *title, const en
         if (i)
             putchar('\n');
         print_side(&table, &callers, functions.items[i]);
+        table.known = shown_certainties(view, functions.items[i], false);
         table_print_row(&table, totals, "", functions.items[i],
                         note_of(view, functions.items[i]).text);
         print_side(&table, &callees, functions.items[i]);
@@ -126,6 +130,7 @@ void print_graph(const struct view *view)
         cleanup(sample_view_deinit) struct view sampled = sample_view_of(view);
         print_functions(&sampled, "Sampled callers and callees", shares);
     } else {
-        print_functions(view, "Callers and callees", traced);
+        cleanup(untimed_view_deinit) struct view marked = untimed_view_of(view);
+        print_functions(&marked, "Callers and callees", traced);
     }
 }

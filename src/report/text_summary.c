@@ -4,6 +4,7 @@
 #include "report/layout.h"
 #include "report/short_names.h"
 #include "report/text_samples.h"
+#include "report/text_untimed.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -180,6 +181,8 @@ static void print_overhead(size_t width, const struct profile *profile)
                     format_counted(overhead->events, "hook").text,
                     (double)overhead->event_cost_ps / 1000, stalls);
     }
+    if (profile->catalog->timing_count && overhead->worst_thread != TIMELINE_NONE)
+        print_field(width, "", "the cost of counting untimed calls is not included");
     if (profile->catalog->device_count || profile->kinds[NAME_API_CALL].calls)
         print_field(width, overhead->worst_thread == TIMELINE_NONE ? "Overhead" : "",
                     "the cost of the GPU vendor's own tracing is not included");
@@ -191,6 +194,7 @@ void print_summary(const struct view *view)
     print_sources(width, view->catalog);
     print_scope(width, view->profile);
     print_captured(width, view->profile);
+    print_untimed_summary(view);
     print_losses(width, view->catalog);
     print_sampling(view);
     print_devices(width, view->profile);

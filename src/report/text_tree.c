@@ -1,5 +1,6 @@
 #include "report/table.h"
 #include "report/text_samples.h"
+#include "report/text_untimed.h"
 #include "report/tree_rows.h"
 
 #include <stdio.h>
@@ -31,7 +32,7 @@ static struct row_text text_of(const struct view *view, const struct tree_row *r
     else
         snprintf(text.lead, sizeof(text.lead), "+%-3zu %*s", row->depth - indent, 2 * (int)indent,
                  "");
-    struct counted_text mark = format_unfinished(&text.totals);
+    struct counted_text mark = with_untimed_mark(view, text.name, format_unfinished(&text.totals));
     if (view->figures.are_sampled && sample_node_of(view, row->path)->frame.is_inlined)
         mark = (struct counted_text){ " [inlined]" };
     if (row->levels > 1)
@@ -61,6 +62,8 @@ static void print_tree(const struct view *view, uint32_t root, const char *title
     table_print_header(&table, title, "Name");
     vector_for_each (row, &tree.rows) {
         struct row_text text = text_of(view, row);
+        if (!view->figures.are_sampled)
+            table.known = certainties_of(view->profile, text.name, true);
         table_print_row(&table, &text.totals, text.lead, text.name, text.note);
     }
     print_hidden(tree.hidden);
@@ -68,12 +71,13 @@ static void print_tree(const struct view *view, uint32_t root, const char *title
 
 void print_trees(const struct view *view)
 {
-    bool is_sampled = view_prefers_samples(view);
+    bool is_sampled = view_prefers_sampled_tree(view);
     if (is_sampled) {
         cleanup(sample_view_deinit) struct view sampled = sample_view_of(view);
         print_tree(&sampled, PATH_CALLS, "Sampled call tree");
     } else {
         print_tree(view, PATH_CALLS, "Call tree");
+        print_untimed_tree_remark(view);
     }
     print_tree(view, PATH_RANGES, "Range tree");
     if (is_sampled ? view->profile->samples.tree.is_cut : view->profile->paths.is_cut) {

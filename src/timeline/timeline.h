@@ -71,6 +71,14 @@ static inline enum timing timeline_timing(const struct timeline_catalog *catalog
     return name < catalog->timing_count ? catalog->timings[name] : TIMING_WHOLE;
 }
 
+// What people see after its name.
+static inline const char *timeline_timing_mark(const struct timeline_catalog *catalog,
+                                               uint32_t name)
+{
+    enum timing timing = timeline_timing(catalog, name);
+    return timing == TIMING_OFF ? " [hooks off]" : timing == TIMING_WHOLE ? "" : " [counted]";
+}
+
 enum frame_flags {
     // Its call is not counted: it began in the parent of a fork, or was already counted before a
     // pause or a damaged chunk. Its time does count.

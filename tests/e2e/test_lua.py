@@ -19,7 +19,7 @@ WORKLOAD = PROGRAMS / "workload.lua"
 REPEATABLE = ("-Dluai_makeseed(L)=0", "-Dl_randomizePivot()=0", "-DSTRCACHE_N=1", "-DSTRCACHE_M=2")
 
 Run = collections.namedtuple("Run", "program stdout profile")
-Reference = collections.namedtuple("Reference", "stdout counts arcs")
+Reference = collections.namedtuple("Reference", "program stdout counts arcs")
 
 
 def command_in(folder, program):
@@ -73,7 +73,7 @@ def reference(tmp_path_factory):
         "-pg", "-no-pie", "-fpatchable-function-entry=16"))
     stdout = run(*command_in(folder, program), cwd=folder).stdout
     assert re.fullmatch(r"\d+\n", stdout)
-    return Reference(stdout, read_gcov(program), read_gmon(folder / "gmon.out", program))
+    return Reference(program, stdout, read_gcov(program), read_gmon(folder / "gmon.out", program))
 
 
 @pytest.fixture(scope="module", params=COMPILERS)
@@ -127,3 +127,20 @@ def test_unoptimised_tree_has_every_caller_that_gprof_sees(tmp_path, reference, 
     assert traced.stdout == reference.stdout
     assert counts(traced.profile) == reference.counts
     assert arcs(traced.profile) == reference.arcs
+
+
+def test_hot_count_has_the_calls_and_arcs_of_timing_them_all(tmp_path, optimised):
+    recording = record(tmp_path, *command_in(tmp_path, optimised.program),
+                       options=("--hot", "count"))
+    profile = report(recording.trail)
+    assert recording.stdout == optimised.stdout
+    assert counts(profile) == counts(optimised.profile)
+    assert arcs(profile) == arcs(optimised.profile)
+    assert profile["overhead"]["hooks"] < optimised.profile["overhead"]["hooks"] / 5
+
+
+def test_a_plain_pg_build_has_gprofs_arcs(tmp_path, reference):
+    profile = report(record(tmp_path, *command_in(tmp_path, reference.program)).trail)
+    assert {name: counts(profile)[name] for name in reference.counts} == reference.counts
+    assert arcs(profile) == reference.arcs
+    assert read_gmon(tmp_path / "gmon.out", reference.program) == reference.arcs
