@@ -95,7 +95,7 @@ static uint32_t name_of(const struct lookup *lookup, const struct place *place, 
         struct name name;
         char *text = function_name(module, address - place->mapping->bias, &name);
         name.module = module->load_path; // as ldd shows it
-        hot_meet(lookup->hot, id, &name);
+        hot_meet(lookup->hot, id, &name, place->has_symbol);
         free(text);
     }
     return id;

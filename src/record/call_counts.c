@@ -28,7 +28,7 @@ struct call_counts {
 
     VECTOR(struct stored_count) arcs; // with the calls since `start_ticks`
     struct map arc_numbers;
-    uint64_t start_ticks, read_ticks;
+    uint64_t start_ticks;
 };
 
 _Static_assert((WIRE_MAX_BLOCKS * WIRE_COUNTERS_PER_BLOCK) + WIRE_COUNTER_PROBES <= UINT16_MAX &&
@@ -40,7 +40,7 @@ static struct call_counts *counts_of(struct thread *thread)
 {
     if (!thread->counts) {
         thread->counts = xcalloc(1, sizeof(*thread->counts));
-        thread->counts->start_ticks = thread->counts->read_ticks = thread->ticks;
+        thread->counts->start_ticks = thread->ticks;
     }
     return thread->counts;
 }
@@ -135,21 +135,20 @@ void call_counts_order(struct thread *thread, struct counter_order order)
 static void read_table(struct thread *thread)
 {
     struct call_counts *counts = thread->counts;
-    // No call takes less than a quarter of a tick.
-    uint64_t now_ticks = host_clock_ticks();
-    uint64_t most = 4 * (MAX(now_ticks, counts->read_ticks) - counts->read_ticks) + MIN_ORDERS;
-    counts->read_ticks = now_ticks;
     vector_for_each (counter, &counts->all) {
         if (counter->order.is_thrown_away)
             continue;
         struct wire_counter *shared = &table_of(thread)[counter->index];
         uint64_t count = shared->count;
-        if (count - counter->seen <= most && shared->from == counter->order.from) {
+        // No call takes less than a quarter of a tick.
+        bool is_possible = count / 4 <= host_clock_ticks() - thread->ring->start_ticks;
+        if (is_possible && count >= counter->seen && shared->from == counter->order.from) {
             counts->arcs.items[counter->arc].calls += count - counter->seen;
         } else {
             thread->recorder->lost[LOSS_CORRUPT]++;
             shared->key = counter->key = VOID_KEY;
             shared->from = counter->order.from;
+            shared->count = count = 0;
         }
         counter->seen = count;
     }

@@ -34,12 +34,13 @@ void hot_deinit(struct hot *hot)
     count_chunk_deinit(&hot->chunk);
 }
 
-void hot_meet(struct hot *hot, uint32_t id, const struct name *name)
+void hot_meet(struct hot *hot, uint32_t id, const struct name *name, bool has_symbol)
 {
     struct hot_function *function = hot_function(hot, id);
     if (!function->has_hooks)
         function->is_skipped = !function_filter_keeps(hot->filter, name);
     function->has_hooks = true;
+    function->has_symbol = has_symbol;
 }
 
 void hot_set_timing(struct hot *hot, uint32_t name, enum timing timing)
@@ -63,7 +64,7 @@ void hot_judge(struct hot *hot, uint32_t name, uint64_t start_ticks, uint64_t en
     bool is_frequent =
         end_ticks < function->window_start_ticks + host_clock_ticks_in(MAX_WINDOW_NS);
     bool is_short = host_clock_ns_in(function->window_ticks) / WINDOW_CALLS < MAX_MEAN_NS;
-    if (is_frequent && is_short && !function->is_needed_as_frame)
+    if (is_frequent && is_short && function->has_symbol && !function->is_needed_as_frame)
         hot_set_timing(hot, name, hot->policy == HOT_COUNT ? TIMING_COUNTED : TIMING_OFF);
     function->window_calls = 0;
     function->window_ticks = 0;

@@ -10,6 +10,7 @@ struct hot_function {
     uint32_t window_calls;
     uint8_t timing; // an enum timing
     bool has_hooks, is_skipped;
+    bool has_symbol;         // else neither its exits nor its callees could be told from an address
     bool is_needed_as_frame; // in this window, no return address showed it as some call's caller
 };
 
@@ -45,7 +46,7 @@ static inline bool hot_is_untimed(const struct hot *hot, uint32_t name)
 }
 
 // Notes that a hook has run in the function.
-void hot_meet(struct hot *hot, uint32_t id, const struct name *name);
+void hot_meet(struct hot *hot, uint32_t id, const struct name *name, bool has_symbol);
 
 // Tells the trail, unless the function has lost more already.
 void hot_set_timing(struct hot *hot, uint32_t name, enum timing timing);

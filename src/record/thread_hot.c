@@ -127,9 +127,8 @@ static void take_exit(struct thread *thread, const struct ring_event *event)
     bool was_called = wire_kind(event->slot) == WIRE_EXIT || !hook_was_jumped_to(event->second);
     uint64_t site = wire_address(was_called ? event->slot : event->second);
     uint64_t stack_pointer;
-    uint32_t name = was_called && wire_kind(event->slot) == WIRE_EXIT_INSIDE
-                        ? thread_find_site(thread, event, &stack_pointer).name
-                        : function_at(thread, site - was_called);
+    uint32_t name = was_called ? thread_find_site(thread, event, &stack_pointer).name
+                               : function_at(thread, site);
     if (name != NO_FUNCTION && (hot_is_untimed(hot, name) || hot_function(hot, name)->is_skipped))
         switch_off(thread, site, 0, was_called);
 }

@@ -8,7 +8,7 @@ static inline bool hook_was_jumped_to(struct wire_slot second)
     return wire_kind(second) == 1;
 }
 
-// For any hook but a plain exit. It also gives where the function's return address is.
+// For a hook that was called. It also gives where the function's return address is.
 struct site thread_find_site(struct thread *thread, const struct ring_event *event,
                              uint64_t *ret_stack_pointer);
 void thread_enter_call(struct thread *thread, struct site site, uint64_t stack_pointer);

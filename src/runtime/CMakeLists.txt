@@ -17,6 +17,8 @@ target_link_options(ticktrail-runtime PRIVATE LINKER:-z,now,-z,defs,-Bsymbolic-f
                     LINKER:-soname,$<TARGET_FILE_NAME:ticktrail-runtime>)
 
 add_subdirectory(waits)
+target_link_options(ticktrail-runtime PRIVATE
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${arch}/versions.map)
 
 # A static program gets the runtime as one object, whose inner names cannot clash with its own.
 add_library(runtime_objects OBJECT ${core} ${arch}/hooks.S)

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import arcs, counts, record, report, run, ticktrail
+from harness import arcs, compile_library, counts, record, report, run, ticktrail
 from test_hot import CALLS, RARE_EVERY, THREADS, TREE_ARCS, libraries, marks, scenes, spin_arcs
 
 BUILDS = {
@@ -79,8 +79,7 @@ def test_threads_and_signals(tmp_path):
 
 
 def test_children(tmp_path):
-    # gprof's timer outlives an exec, and kills a new program that is slow to handle it.
-    recording = record(tmp_path, build(), "family", options=("--hot", "count"))
+    recording = record(tmp_path, build(), "family")
     assert counts(report(recording.trail))["middle"] == 4 * CALLS
 
 
@@ -98,3 +97,9 @@ def test_opened_libraries_even_if_the_program_hides_their_start(tmp_path, export
     assert {arc: calls for arc, calls in arcs(profile).items() if arc[0] == "run"} == {
         ("run", "one"): 2 * CALLS, ("run", "two"): CALLS}
     assert (counts(profile)["run"], profile["lost"]) == (3, 0)
+
+
+def test_a_library_may_have_a_variable_named_mcount(tmp_path):
+    library = compile_library("hot/library.c", hooks="none", flags=("-Dsum=mcount", "-Dstatic="))
+    program = scenes(hooks="none", flags=("-Wl,--no-as-needed", library))
+    assert record(tmp_path, program, "libraries", library).stdout == "300000\n"

@@ -86,7 +86,7 @@ def test_off_keeps_the_arcs_into_timed_functions(tmp_path, compiler):
     exact = {(row["caller"], row["callee"]): row["calls"]
              for row in profile["arcs"] if row["calls_exact"]}
     assert exact == {arc: calls for arc, calls in TREE_ARCS.items()
-                     if arc[1] in ("tree", "spin", "rare", "sorter")}
+                     if arc[1] in ("tree", "spin", "rare")}
     assert set(arcs(profile)) <= set(TREE_ARCS)
     leaf = row_of(profile, "leaf")
     assert (leaf["hooks"], leaf["calls_exact"], leaf["times_exact"]) == ("off", False, False)
@@ -112,6 +112,12 @@ def test_code_that_cannot_be_patched_is_still_counted(tmp_path):
     assert recording.stdout == "intact\n"
     assert recording.stderr.count("cannot be patched") == 1
     assert arcs(profile) == {**spin_arcs(2), ("main", "spin"): 1}
+
+
+def test_functions_without_symbols_stay_timed(tmp_path):
+    _, profile = hot(tmp_path, "count", scenes(flags=("-s",)), "spin")
+    assert marks(profile) == {}
+    assert sorted(arcs(profile).values()) == sorted(spin_arcs(1).values())
 
 
 @pytest.mark.parametrize("variant", ["patched", "fixed", "no TSC", "no rseq"])

@@ -61,6 +61,12 @@ def test_skipped_functions_stop_making_events(tmp_path, compiler, variant):
     assert counts(report(recording.trail)) == {"rare": 90}
 
 
+def test_a_stripped_file_can_be_skipped_too(tmp_path):
+    recording = record(tmp_path, scenes(flags=("-s",)), "unattended", options=("--skip", "lib:scenes"),
+                       status=-signal.SIGKILL)
+    assert counts(report(recording.trail)) == {}
+
+
 def test_a_list_as_people_save_it(tmp_path):
     (tmp_path / "list").write_bytes(
         b"\xef\xbb\xbfleaf\r\n\r\n# the rest\r\n  \t\r\n\tmiddle  # too short\rNAME: main")

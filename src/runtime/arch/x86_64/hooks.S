@@ -248,7 +248,8 @@ hooks_begin:
     .set __cyg_profile_func_enter, ticktrail_enter_inside_v1
     .set __cyg_profile_func_exit, ticktrail_exit_inside_v1
 
-    gprof_hook mcount, HOOK_MCOUNT, 8(%rbp), gprof_mcount
+    gprof_hook ticktrail_mcount, HOOK_MCOUNT, 8(%rbp), gprof_mcount
+    .symver ticktrail_mcount, mcount@GLIBC_2.2.5 // see versions.map
     gprof_hook __fentry__, HOOK_FENTRY, 8(%rsp), gprof_fentry
 #endif
 hooks_end:
