@@ -10,9 +10,11 @@ enum {
 
 // In `sites`, the first entry hook of the function that starts at an address.
 #define FIRST_ENTRY_KEY (1ULL << 63)
-// A site that --only or --skip leaves out, and what address_space_function() has found.
+// A site that --only or --skip leaves out, and what address_space_function() and
+// address_space_caller() have found.
 #define SKIPPED_KEY (1ULL << 62)
 #define FUNCTION_KEY (1ULL << 61)
+#define CALLER_KEY (1ULL << 60)
 
 bool address_space_load(struct address_space *space, struct mapping mapping)
 {
@@ -128,6 +130,8 @@ static struct site site_inside_frame(const struct lookup *lookup, const struct s
         uint64_t key = FIRST_ENTRY_KEY | (host.mapping->bias + host.symbol.start);
         site.is_inlined = map_insert(&lookup->space->sites, key)->value++ != 0;
     }
+    if (site.is_inlined && host.has_symbol)
+        hot_function(lookup->hot, host_name)->has_inlined_hooks = true;
     return site;
 }
 
@@ -171,6 +175,41 @@ uint32_t address_space_function(struct address_space *space, struct modules *mod
     uint32_t name = place.has_symbol ? name_of(&lookup, &place, address) : NO_FUNCTION;
     space->has_unknown_sites |= !place.mapping;
     map_insert(&space->sites, key)->value = name;
+    return name;
+}
+
+// The innermost copy around the address that has hooks of its own, or else the host.
+static uint32_t inlined_caller(const struct lookup *lookup, uint64_t address, uint32_t host,
+                               uint32_t inlined_callee)
+{
+    struct place place = locate(lookup, address);
+    cleanup(scope_list_deinit) scope_list scopes = { 0 };
+    if (place.file)
+        symbol_file_scopes(place.file, address - place.mapping->bias, &scopes);
+    for (size_t i = scopes.count; i-- > 1;) {
+        uint32_t name =
+            function_name_id_of_copy(lookup->names, place.mapping->module, &scopes.items[i]);
+        const struct hot_function *copy = hot_function(lookup->hot, name);
+        bool is_callee = i + 1 == scopes.count && name == inlined_callee;
+        if (!is_callee && copy->has_hooks && !copy->is_skipped)
+            return name;
+    }
+    return host;
+}
+
+uint32_t address_space_caller(struct address_space *space, struct modules *modules,
+                              struct names *names, const struct caller_query *query)
+{
+    uint64_t address = (query->return_address - 1) & WIRE_48_BITS;
+    uint32_t name = address_space_function(space, modules, names, query->pid, address);
+    if (name == NO_FUNCTION || !hot_function(query->hot, name)->has_inlined_hooks)
+        return name;
+    const struct map_entry *known = map_find(&space->sites, CALLER_KEY | address);
+    if (known)
+        return (uint32_t)known->value;
+    struct lookup lookup = { space, modules, names, query->pid, query->hot };
+    name = inlined_caller(&lookup, address, name, query->inlined_callee);
+    map_insert(&space->sites, CALLER_KEY | address)->value = name;
     return name;
 }
 

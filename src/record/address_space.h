@@ -65,5 +65,16 @@ struct site address_space_site(struct address_space *space, struct modules *modu
 uint32_t address_space_function(struct address_space *space, struct modules *modules,
                                 struct names *names, uint32_t pid, uint64_t address);
 
+struct caller_query {
+    uint64_t return_address;
+    uint32_t inlined_callee; // if the address is that of its own hook, or else NO_FUNCTION
+    uint32_t pid;
+    struct hot *hot;
+};
+
+// The same for the function that made a call, which may be an inlined copy that has hooks.
+uint32_t address_space_caller(struct address_space *space, struct modules *modules,
+                              struct names *names, const struct caller_query *query);
+
 void address_space_init_copy(struct address_space *space, const struct address_space *original);
 void address_space_deinit(struct address_space *space);

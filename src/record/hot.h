@@ -9,7 +9,7 @@ struct hot_function {
     uint64_t window_start_ticks, window_ticks;
     uint32_t window_calls;
     uint8_t timing; // an enum timing
-    bool has_hooks, is_skipped;
+    bool has_hooks, has_inlined_hooks, is_skipped;
     bool has_symbol;         // else neither its exits nor its callees could be told from an address
     bool is_needed_as_frame; // in this window, no return address showed it as some call's caller
 };

@@ -7,12 +7,6 @@
 
 #include "record/call_counts.h"
 
-static uint32_t function_at(struct thread *thread, uint64_t address)
-{
-    return address_space_function(&thread->process->space, &thread->recorder->modules,
-                                  &thread->recorder->names, thread->process->pid, address);
-}
-
 // A call that was entered before the verdict may never report its exit, so it ends as soon as
 // nothing is above it. So does a stand-in.
 void thread_end_untimed_frames(struct thread *thread)
@@ -48,9 +42,14 @@ static bool is_inside(const struct call_stack *stack, uint32_t host)
 }
 
 // COUNT_NO_CALLER unless the address is in a traced function.
-static uint32_t traced_function_at(struct thread *thread, uint64_t address)
+static uint32_t traced_caller(struct thread *thread, uint64_t return_address,
+                              uint32_t inlined_callee)
 {
-    uint32_t name = function_at(thread, address);
+    struct recorder *recorder = thread->recorder;
+    struct caller_query query = { return_address, inlined_callee, thread->process->pid,
+                                  &recorder->hot };
+    uint32_t name =
+        address_space_caller(&thread->process->space, &recorder->modules, &recorder->names, &query);
     if (name == NO_FUNCTION)
         return COUNT_NO_CALLER;
     const struct hot_function *function = hot_function(&thread->recorder->hot, name);
@@ -92,8 +91,10 @@ static void take_entry(struct thread *thread, const struct ring_event *event, ui
     }
 
     // A return address does not show the caller if the call came through untraced code, or from an
-    // inlined copy. Only the stack does, so such a call needs an event, and its caller a frame.
-    uint32_t caller = traced_function_at(thread, (site.is_inlined ? address : from) - 1);
+    // inlined copy with no debug data. Only the stack does, so such a call needs an event, and its
+    // caller a frame.
+    uint32_t caller = site.is_inlined ? traced_caller(thread, address, site.name)
+                                      : traced_caller(thread, from, NO_FUNCTION);
     bool is_off_stack = hot_is_untimed(hot, caller) && !is_inside(stack, caller);
     uint32_t top = top_function(thread, stack);
     bool is_shown = is_off_stack || (caller == top && top != COUNT_NO_CALLER);
@@ -127,8 +128,10 @@ static void take_exit(struct thread *thread, const struct ring_event *event)
     bool was_called = wire_kind(event->slot) == WIRE_EXIT || !hook_was_jumped_to(event->second);
     uint64_t site = wire_address(was_called ? event->slot : event->second);
     uint64_t stack_pointer;
-    uint32_t name = was_called ? thread_find_site(thread, event, &stack_pointer).name
-                               : function_at(thread, site);
+    uint32_t name =
+        was_called ? thread_find_site(thread, event, &stack_pointer).name
+                   : address_space_function(&thread->process->space, &thread->recorder->modules,
+                                            &thread->recorder->names, thread->process->pid, site);
     if (name != NO_FUNCTION && (hot_is_untimed(hot, name) || hot_function(hot, name)->is_skipped))
         switch_off(thread, site, 0, was_called);
 }
@@ -154,7 +157,7 @@ static void take_lone_entry(struct thread *thread, const struct ring_event *even
         return;
     }
     hot_set_timing(hot, site.name, TIMING_NONE);
-    uint32_t caller = traced_function_at(thread, from - 1);
+    uint32_t caller = traced_caller(thread, from, NO_FUNCTION);
     call_counts_add_call(thread, caller, site.name);
     call_counts_order(thread,
                       (struct counter_order){ address, from, caller, site.name, false, false });
