@@ -7,7 +7,8 @@ import signal
 
 import pytest
 
-from harness import (arcs, compile_library, compile_program, counts, record, report, ticktrail)
+import perfetto
+from harness import arcs, compile_library, compile_program, counts, record, report, ticktrail
 
 CALLS = 600_000
 RARE_EVERY = 20_000
@@ -79,6 +80,13 @@ def test_count_keeps_every_arc_and_the_paths_of_timed_calls(tmp_path, build):
         ("main", "tree", "spin", "middle", "rare"): 30, ("main", "tree", "nest", "rare"): 1,
         ("main", "tree", "catcher", "rare"): 10, ("main", "tree", "rare"): 1}
     assert not any(row["unfinished"] for row in profile["functions"])
+
+
+def test_an_untimed_inlined_copy_is_still_a_caller(tmp_path, compiler):
+    _, profile = hot(tmp_path, "count", scenes(compiler=compiler, hooks="plain"), "inlined")
+    assert marks(profile) == {"folded": "count"}
+    assert arcs(profile) == {("main", "host"): 1, ("host", "folded"): CALLS, ("folded", "rare"): 1,
+                             ("rare", "leaf"): 1}
 
 
 def test_off_keeps_the_arcs_into_timed_functions(tmp_path, compiler):
@@ -186,7 +194,7 @@ def steady(tmp_path_factory):
 
 def test_windows_share_out_the_counts_and_say_so(steady):
     recording, whole = steady
-    # The timed calls at the very start would be in both windows if one were open at the cut.
+    # Late, because a timed call that was open at the cut would be in both windows.
     middle = f"{whole['to_ns'] * 3 // 4}ns"
     parts = [row_of(report(recording.trail, side, middle), "leaf") for side in ("--to", "--from")]
     assert row_of(whole, "leaf")["calls"] == 200 * (RARE_EVERY + 1)
@@ -217,6 +225,14 @@ def test_every_view_marks_untimed_functions(steady):
     assert cells("--flat", "name") == {"middle": ("count", "1", "0"), "rare": exact}
     assert cells("--graph", "callee") == {"middle": ("count", "1", "0"), "rare": exact}
     assert cells("--tree", "name") == {"middle": ("count", "0", "0"), "rare": exact}
+
+
+def test_the_timeline_marks_them_too(steady):
+    callers, = perfetto.query(perfetto.export(steady[0].trail, "--full"), """
+        select parent.name, extract_arg(parent.arg_set_id, 'debug.stand_in'), count(*)
+        from slice join slice parent on parent.id = slice.parent_id
+        where slice.name = 'rare' and slice.category = 'function' group by 1, 2""")
+    assert callers == [("middle [counted]", 1, 200)]
 
 
 def test_record_suggests_the_option_in_its_one_line(tmp_path):

@@ -108,6 +108,20 @@ KEPT void tree(void)
     sink = 0;
 }
 
+// It makes its first call when it is no longer timed.
+static inline __attribute__((always_inline)) void folded(int n)
+{
+    if (n == CALLS - 1)
+        rare();
+    sink = n;
+}
+
+KEPT void host(void)
+{
+    for (int i = 0; i < CALLS; i++)
+        folded(i);
+}
+
 static atomic_int signal_count;
 
 KEPT void on_alarm(int number)
@@ -201,10 +215,12 @@ UNTRACED static void say_if_patched(void)
 int main(int argc, char **argv)
 {
     const char *scene = argc > 1 ? argv[1] : "";
-    if (!strcmp(scene, "fixed") || (argc > 2 && !strcmp(argv[2], "fixed")))
+    if (!strcmp(argv[argc - 1], "fixed"))
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, 0 });
     if (!strcmp(scene, "tree"))
         tree();
+    else if (!strcmp(scene, "inlined"))
+        host();
     else if (!strcmp(scene, "threads"))
         threads();
     else if (!strcmp(scene, "family"))
