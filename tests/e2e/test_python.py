@@ -270,6 +270,17 @@ def test_ways_to_start(tmp_path, version):
     assert (leaves(recording.trail), notices(recording)) == (11111, [])
 
 
+@pytest.mark.parametrize("version", MECHANISMS)
+def test_an_embedded_interpreter_is_traced_until_it_is_finalized(tmp_path, version):
+    home = Path(python(version)).parents[1]
+    program = harness.compile_program("python/embeds.c", flags=[
+        f"-L{home}/lib", f"-Wl,-rpath,{home}/lib", f"-lpython{version}"])
+    recording = record(tmp_path, program, env={"PYTHONHOME": home})
+    arcs = harness.arcs(harness.report(recording.trail))
+    assert recording.stdout == "ran\n" * 2
+    assert (arcs["main", "run"], arcs["run", "<module>"], arcs["<module>", "leaf"]) == (2, 1, 1)
+
+
 def test_the_systems_own_python(tmp_path):
     version = harness.run("/usr/bin/python3", "-V").stdout.split()[1].rpartition(".")[0]
     if version not in VERSIONS:

@@ -62,6 +62,12 @@ static void start(void)
     state = TRACING;
 }
 
+static void end(void)
+{
+    thread_hooks_stop();
+    keep_entry();
+}
+
 static bool installs_a_tool(const char *event)
 {
     return !strcmp(event, "sys.setprofile") || !strcmp(event, "sys.settrace") ||
@@ -92,7 +98,7 @@ static int on_audit(const char *event, py_object *args, void *context)
     (void)args;
     (void)context;
     if (!strcmp(event, "cpython._PySys_ClearAuditHooks"))
-        keep_entry();
+        end();
     else if (state == TRACING)
         take_event(event);
     else if (state == WAITING && Py_IsInitialized() && py_in_main_interpreter())

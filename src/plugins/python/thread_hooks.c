@@ -133,6 +133,11 @@ void thread_hooks_start(void)
     adopt_all(NULL);
 }
 
+void thread_hooks_stop(void)
+{
+    has_stopped = true;
+}
+
 bool thread_hooks_give_way(const char *event)
 {
     if (strcmp(event, setters[our_slot]) != 0) {

@@ -7,6 +7,9 @@
 // Needs a shield.
 void thread_hooks_start(void);
 
+// No more threads are taken on, as they would be in an interpreter that the program starts later.
+void thread_hooks_stop(void);
+
 // Takes an audit event. If it says that the program is about to set or clear the hook that we use,
 // gives that up and returns true.
 bool thread_hooks_give_way(const char *event);
