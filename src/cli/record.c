@@ -32,7 +32,8 @@ static const char help[] =
     "It ends as the command did. Its own messages go to stderr.\n\n"
     "Options:\n"
     "  -o, --output FILE     the trail (default: the command's name with .trail)\n"
-    "  --python              also trace Python functions and PyTorch operators\n"
+    "  --python              trace Python functions and PyTorch operators; it takes samples too\n"
+    "                        only with --sampler or --sample-rate\n"
     "  --hot time|count|off  what to do with functions that prove frequent and short: time them\n"
     "                        (default), only count their calls, or patch their hooks out\n"
     "  --only PATTERN        trace only these functions: 'parse_*', lib:libz.so, file:lexer.c, or\n"
@@ -129,7 +130,7 @@ struct request {
     struct function_filter filter;
     VECTOR(const char *) debug_folders;
     char *default_path, *guest_directory;
-    bool wants_help;
+    bool wants_help, names_sampling;
 };
 
 static void request_deinit(struct request *request)
@@ -249,10 +250,12 @@ static struct error *take_option(struct request *request, int option, char **arg
     case OPTION_LINGER:
         return parse_duration("--linger", optarg, &options->linger_ns);
     case OPTION_SAMPLE_RATE:
+        request->names_sampling = true;
         return parse_sample_rate(optarg, &options->sample_rate_hz);
     case OPTION_PID:
         return parse_pid(optarg, &options->pid);
     case OPTION_SAMPLER:
+        request->names_sampling = true;
         return parse_sampler(optarg, &options->sampler);
     case OPTION_DEBUG_DIR:
         return parse_debug_folder(request);
@@ -290,6 +293,9 @@ static struct error *parse(struct request *request, int argc, char **argv)
     vector_for_each (range, &request->slow_ranges)
         if (range->longer_than_ns >= options->keep_last_ns)
             return error_create("--keep-last is too short to hold a slow '%s'", range->name);
+    // Samples would show little but the interpreter, and naming them costs more than the tracing.
+    if (options->traces_python && !request->names_sampling)
+        options->sampler = SAMPLER_OFF;
     options->command = argv + optind;
     options->slow_ranges = request->slow_ranges.items;
     options->slow_range_count = request->slow_ranges.count;

@@ -293,6 +293,13 @@ def test_without_the_option_nothing_is_traced(tmp_path):
     assert harness.counts(harness.report(trail)) == {}
 
 
+@pytest.mark.parametrize("options", [[], ["--sampler", "auto"], ["--sample-rate", "2000"]])
+def test_samples_are_taken_on_request(tmp_path, options):
+    profile = harness.report(play(tmp_path, "3.14", "work", 500000, options=options).trail)
+    assert harness.counts(profile)["leaf"] == 500000
+    assert bool(profile["samples"]) == bool(options)
+
+
 def test_an_older_python_runs_and_gets_one_line(tmp_path):
     recording = record(tmp_path, "sh", "-c", '"$0" -c "print(1)"; "$0" -c pass', python("3.9"))
     assert recording.stdout == "1\n"
