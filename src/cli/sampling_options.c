@@ -46,10 +46,10 @@ struct error *parse_pid(const char *text, uint32_t *ret)
 
 bool suits_pid(const char *option)
 {
-    static const char *const suited[] = { "help",      "output",    "delay",    "duration",
-                                          "max-size",  "keep-last", "pid",      "sample-rate",
-                                          "sampler",   "no-tsc",    "counters", "sensor-interval",
-                                          "no-sensors" };
+    static const char *const suited[] = {
+        "help",        "output",  "delay",  "duration",  "max-size", "keep-last",       "pid",
+        "sample-rate", "sampler", "no-tsc", "debug-dir", "counters", "sensor-interval", "no-sensors"
+    };
     for (size_t i = 0; i < COUNT_OF(suited); i++)
         if (!strcmp(option, suited[i]))
             return true;

@@ -26,6 +26,7 @@ struct perf_queue {
     sighting_list backlog;
     size_t backlog_bytes;
     uint64_t dropped, told_lost;
+    bool was_full;
 };
 
 // A record's place in its ring, around whose end it may wrap.
@@ -138,6 +139,10 @@ static bool decode(const struct record *record, struct sighting *ret)
         ret->kind = SIGHTING_LOSS;
         ret->lost = number_at(record, 2);
         break;
+    case PERF_RECORD_THROTTLE: // it skips at least one sample, and does not say how many
+        ret->kind = SIGHTING_LOSS;
+        ret->lost = 1;
+        break;
     default:
         return false;
     }
@@ -153,6 +158,9 @@ static void empty_ring(struct perf_queue *queue, const struct perf_ring *ring)
     struct record record = { .data = (const uint8_t *)page + page->data_offset,
                              .mask = queue->events->ring_bytes - 1,
                              .position = page->data_tail };
+    // The kernel tells of a loss only along with its next record.
+    queue->was_full |= head - record.position + 2ULL * queue->events->attributes.sample_stack_user >
+                       queue->events->ring_bytes;
     for (; record.position < head; record.position += record.header.size) {
         record.header = *(const struct perf_event_header *)word_at(&record, 0);
         if (queue->backlog_bytes > MAX_BACKLOG_BYTES &&
@@ -169,7 +177,7 @@ static void empty_ring(struct perf_queue *queue, const struct perf_ring *ring)
         queue->backlog_bytes += sizeof(sighting);
         if (sighting.kind == SIGHTING_SAMPLE)
             queue->backlog_bytes += sizeof(*sighting.sample) + sighting.sample->stack_bytes;
-        else if (sighting.kind == SIGHTING_LOSS)
+        else if (record.header.type == PERF_RECORD_LOST)
             queue->told_lost += sighting.lost;
     }
     __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
@@ -318,10 +326,11 @@ void perf_queue_take(struct perf_queue *queue, uint64_t until_ns, sighting_list 
             *vector_push(&queue->backlog) = *sighting;
     }
     list->count = kept;
-    if (queue->dropped)
+    if (queue->dropped || queue->was_full)
         *vector_push(list) =
             (struct sighting){ .ns = until_ns, .kind = SIGHTING_LOSS, .lost = queue->dropped };
     queue->backlog_bytes = queue->dropped = 0;
+    queue->was_full = false;
     pthread_mutex_unlock(&queue->lock);
     sort(list, &queue->spare);
 }

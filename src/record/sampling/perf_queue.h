@@ -12,7 +12,7 @@ enum sighting_kind {
     SIGHTING_PREEMPTED,
     SIGHTING_BLOCKED,
     SIGHTING_EXIT,
-    SIGHTING_LOSS, // of records of any kind, and of no particular thread
+    SIGHTING_LOSS, // of any records of any threads. A count of 0 means that it comes later
     SIGHTING_FORK,
     // The rest own what they point to.
     SIGHTING_SAMPLE,

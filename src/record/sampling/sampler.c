@@ -186,12 +186,6 @@ void sampler_meet_thread(struct sampler *sampler, struct thread *thread)
         task->has_ring = true;
 }
 
-static void cut_threads(struct sampler *sampler, const struct image *image, uint64_t ticks)
-{
-    vector_for_each (task, &image->tasks)
-        task_time_cut(&sampler->keeper, *task, ticks);
-}
-
 // Follows the pauses that the process has made up to this time.
 static void catch_up(struct sampler *sampler, struct image *image, uint64_t ticks)
 {
@@ -208,7 +202,8 @@ static void catch_up(struct sampler *sampler, struct image *image, uint64_t tick
             return;
         }
         if (state->is_muted != image->is_muted)
-            cut_threads(sampler, image, state->ticks);
+            vector_for_each (task, &image->tasks)
+                task_time_cut_for_pause(&sampler->keeper, *task, state->ticks);
         image->is_muted = state->is_muted;
     }
 }
@@ -290,13 +285,16 @@ static void take_sighting(struct sampler *sampler, const struct sighting *sighti
 // First of all, so that no gap in this round's samples is taken for time in the kernel.
 static void count_losses(struct sampler *sampler)
 {
-    uint64_t lost = 0;
-    vector_for_each (sighting, &sampler->sightings)
-        lost += sighting->kind == SIGHTING_LOSS ? sighting->lost : 0;
-    if (!lost)
+    bool has_loss = false;
+    vector_for_each (sighting, &sampler->sightings) {
+        if (sighting->kind != SIGHTING_LOSS)
+            continue;
+        has_loss = true;
+        if (ticks_of(sampler, sighting) >= sampler->keeper.begin_ticks)
+            sampler->census.recorder->lost[LOSS_SAMPLES] += sighting->lost;
+    }
+    if (!has_loss)
         return;
-    if (sampler->until.ticks >= sampler->keeper.begin_ticks)
-        sampler->census.recorder->lost[LOSS_SAMPLES] += lost;
     sampler->has_lost_track = true;
     vector_for_each (image, &sampler->census.images)
         vector_for_each (task, &(*image)->tasks)
@@ -333,7 +331,16 @@ void sampler_drain(struct sampler *sampler)
     close_ended_tasks(sampler);
 }
 
-// Lost records may have told of libraries and of exits.
+static void recover_task(struct sampler *sampler, struct task *task)
+{
+    struct proc_thread now;
+    if (!proc_read_thread(task->image->pid, task->tid, &now))
+        census_end_task(&sampler->census, task, task->time.since_ticks);
+    else if (now.state != 'R')
+        task->time.state = TASK_BLOCKED;
+}
+
+// Lost records may have told of libraries, exits and sleeps.
 static void recover(struct sampler *sampler)
 {
     struct census *census = &sampler->census;
@@ -341,10 +348,9 @@ static void recover(struct sampler *sampler)
         struct image *image = *item;
         if (image->end_ticks)
             continue;
-        struct proc_thread now;
         vector_for_each (task, &image->tasks)
-            if (!(*task)->end_ticks && !proc_read_thread(image->pid, (*task)->tid, &now))
-                census_end_task(census, *task, (*task)->time.since_ticks);
+            if (!(*task)->end_ticks)
+                recover_task(sampler, *task);
         if (image->live_tasks)
             code_map_read(&image->code, image->pid);
         else
@@ -362,7 +368,8 @@ void sampler_flush(struct sampler *sampler)
         recover(sampler);
     vector_for_each (image, &sampler->census.images)
         if (!(*image)->end_ticks)
-            cut_threads(sampler, *image, sampler->until.ticks);
+            vector_for_each (task, &(*image)->tasks)
+                task_time_cut(&sampler->keeper, *task, sampler->until.ticks);
     census_forget_before(&sampler->census, sampler->census.recorder->flushed_ticks[0]);
 }
 

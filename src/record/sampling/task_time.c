@@ -156,7 +156,7 @@ void task_time_note_sample(const struct time_keeper *keeper, struct task *task, 
                            uint64_t ticks)
 {
     task_time_enter(keeper, task, TASK_RUNNING, cpu, ticks);
-    if (keeper->infers_kernel) {
+    if (keeper->infers_kernel && ticks >= task->time.credited_ticks) {
         task->time.unsampled_ticks -= (int64_t)keeper->period_ticks;
         infer_kernel_samples(keeper, task, ticks);
     }
@@ -188,6 +188,17 @@ void task_time_cut(const struct time_keeper *keeper, struct task *task, uint64_t
     infer_kernel_samples(keeper, task, ticks);
     advance(keeper, task, ticks);
     write_stretch(keeper, task);
+}
+
+void task_time_cut_for_pause(const struct time_keeper *keeper, struct task *task, uint64_t ticks)
+{
+    // Otherwise a program that pauses all the time would pay for each idle thread each time.
+    struct task_time *time = &task->time;
+    if (time->state == TASK_BLOCKED && time->start_ticks == time->since_ticks &&
+        ticks - time->since_ticks < keeper->grain_ticks)
+        time->start_ticks = time->since_ticks = ticks;
+    else
+        task_time_cut(keeper, task, ticks);
 }
 
 void task_time_note_loss(struct task *task, uint64_t ticks)

@@ -60,5 +60,8 @@ void task_time_note_poll(const struct time_keeper *keeper, struct task *task,
 // Writes all up to this time, or to the thread's end.
 void task_time_cut(const struct time_keeper *keeper, struct task *task, uint64_t ticks);
 
+// The same, as its process pauses or resumes.
+void task_time_cut_for_pause(const struct time_keeper *keeper, struct task *task, uint64_t ticks);
+
 // Samples up to this time may have been lost, so their absence says nothing.
 void task_time_note_loss(struct task *task, uint64_t ticks);
