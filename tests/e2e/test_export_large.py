@@ -89,8 +89,8 @@ def test_overview_thins_every_kind_of_track(rounds_trail):
                         else substr(track, -5) end, {STANDS_FOR} from {SLICES}
             where category not in ('note', 'launch', 'stall') and {TRACED} group by 1""",
         f"select target.dur >= 50e6 from {ARROWS} where target.name = 'slow'",
-        """with own as (select ts, value from counter join counter_track track on track.id = track_id
-                        where name not glob '* (*)')
+        """with own as (select ts, value from counter join counter_track track
+                        on track.id = track_id where name not glob '* (*)')
            select min(value), max(value), (select value from own order by ts desc) from own""",
         f"""select count(*), sum(origin.ts <= target.ts),
                    (select count(*) from {SLICES} where track glob 'GPU*') from {ARROWS}""",

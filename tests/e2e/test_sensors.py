@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -125,29 +126,44 @@ def test_windows_share_out_the_totals(tmp_path):
     assert before["cpu_time"] and after["cpu_time"] and before + after == +totals(trail)
 
 
+def record_in_two_parts(folder, option, first, second, is_between, options):
+    """The first steps end within the option's time, and the second begin once the trail says so."""
+    for seconds in (1, 4, 16):  # a loaded machine needs longer
+        here = folder / str(seconds)
+        here.mkdir()
+        trail, started = here / "run.trail", time.monotonic()
+        command = [harness.TICKTRAIL, "record", "-o", trail, option, f"{seconds}s", *options, "--",
+                   *consume(f"{first} create early await go {second}")]
+        with subprocess.Popen(command, cwd=here) as recorder:
+            try:
+                wait_until((here / "early").exists)
+                was_in_time = time.monotonic() - started < seconds
+                wait_until(lambda: not was_in_time or trail.exists() and is_between(trail), 60)
+            finally:
+                (here / "go").touch()
+        assert recorder.returncode == 0
+        if was_in_time:
+            return trail
+    pytest.fail("the program never started in time")
+
+
 def test_a_delay_leaves_out_what_came_before(tmp_path):
-    steps = "spike 64 write 8 create early await go write 4 touch 16 sleep 30"
-    command = [harness.TICKTRAIL, "record", "-o", "run.trail", "--delay", "1s", *FAST, "--"]
-    with subprocess.Popen([*command, *consume(steps)], cwd=tmp_path) as recorder:
-        trail = tmp_path / "run.trail"
-        try:
-            wait_until(lambda: (tmp_path / "early").exists() and peaks(trail))
-        finally:
-            (tmp_path / "go").touch()
-    assert recorder.returncode == 0
+    trail = record_in_two_parts(tmp_path, "--delay", "spike 64 write 8",
+                                "write 4 touch 16 sleep 300", peaks, FAST)
     assert totals(trail)["written"] == 4 * MB
     assert 15 * MB < max(peaks(trail)) < 16 * MB + BASE_BYTES
 
 
 def test_a_duration_ends_with_a_reading(tmp_path):
-    options = ["--duration", "1s", "--sensor-interval", "1min"]
-    trail = record(tmp_path, *consume("write 4 sleep 1500 write 8"), options=options).trail
+    trail = record_in_two_parts(tmp_path, "--duration", "write 4", "write 8",
+                                lambda trail: report(trail)["complete"],
+                                ["--sensor-interval", "1min"])
     assert totals(trail)["written"] == 4 * MB
 
 
 def test_the_flight_recorder_keeps_a_steady_level(tmp_path):
     trail = record(tmp_path, *consume("write 8 touch 32 sleep 1500 write 2"),
-                   options=["--keep-last", "300ms", *FAST]).trail
+                   options=["--keep-last", "700ms", *FAST]).trail
     assert totals(trail)["written"] == 2 * MB
     [memory] = [row for row in report(trail, "--to", "100ms")["resources"]
                 if row["name"] == "memory"]
