@@ -138,6 +138,22 @@ static void take_run(struct loader *loader, const struct entry *entry)
                   CLOCK_STEP_NS);
 }
 
+// A function's name is written again once its debug data has come, and keeps its timing.
+static void take_name(struct source *source, struct catalog *catalog, const struct entry *entry)
+{
+    vector_extend_to(&source->names, (size_t)entry->id + 1);
+    struct source_name *name = &source->names.items[entry->id];
+    if (entry->name.kind >= NAME_KIND_COUNT || (name->kind_bit & ~(1U << entry->name.kind)))
+        return;
+    uint32_t index = add_name(catalog, entry->name);
+    if (name->kind_bit && name->index < catalog->timings.count) {
+        vector_extend_to(&catalog->timings, (size_t)index + 1);
+        if (catalog->timings.items[name->index] > catalog->timings.items[index])
+            catalog->timings.items[index] = catalog->timings.items[name->index];
+    }
+    *name = (struct source_name){ index, 1U << entry->name.kind };
+}
+
 static void take_entry(struct loader *loader, const struct entry *entry)
 {
     struct source *source = loader->source;
@@ -148,12 +164,7 @@ static void take_entry(struct loader *loader, const struct entry *entry)
         take_run(loader, entry);
         break;
     case ENTRY_NAME:
-        vector_extend_to(&source->names, (size_t)entry->id + 1);
-        // A function's name is written again once its debug data has come. No name changes kind.
-        if (entry->name.kind < NAME_KIND_COUNT &&
-            !(source->names.items[entry->id].kind_bit & ~(1U << entry->name.kind)))
-            source->names.items[entry->id] =
-                (struct source_name){ add_name(catalog, entry->name), 1U << entry->name.kind };
+        take_name(source, catalog, entry);
         break;
     case ENTRY_PROCESS:
         // Its times stay in ticks until the clock is known.

@@ -129,9 +129,21 @@ def test_hooks_are_named_from_debuginfod(tmp_path, options):
     with debuginfod(tmp_path / "served", build_id(app)) as port:
         # The shell keeps the recording open until the file has come.
         arrived = tmp_path / "cache" / build_id(app) / "debuginfo"
-        recording = record(tmp_path, "sh", "-c", f"./app; until [ -s {arrived} ]; do sleep .1; done",
-                           options=options, env=asking(tmp_path, port))
+        script = f"./app; until [ -s {arrived} ]; do sleep .1; done"
+        recording = record(tmp_path, "sh", "-c", script, options=options,
+                           env=asking(tmp_path, port))
     check_library_user(report(recording.trail))
+
+
+def test_a_function_that_is_named_late_is_still_marked_as_hot(tmp_path):
+    app = split(compile_program("fib.c"), tmp_path, tmp_path / "served" / "app.debug")
+    with debuginfod(tmp_path / "served", build_id(app)) as port:
+        arrived = tmp_path / "cache" / build_id(app) / "debuginfo"
+        script = f"./app 32; until [ -s {arrived} ]; do sleep .1; done"
+        recording = record(tmp_path, "sh", "-c", script, options=["--hot", "off"],
+                           env=asking(tmp_path, port))
+    [fib] = [row for row in report(recording.trail)["functions"] if row["name"] == "fib"]
+    assert (fib["hooks"], fib["calls_exact"]) == ("off", False)
 
 
 def test_samples_are_named_from_debuginfod(tmp_path):
