@@ -1,7 +1,7 @@
 // Sampled stacks, thread states and waits, on tracks beside each thread.
 //
-// Stacks are slices. Perfetto's own callstack samples are drawn as dots, which show a stack only
-// when clicked.
+// Stacks are slices. Perfetto's own callstack samples are drawn as bare marks, which show a stack
+// only when selected.
 #pragma once
 
 #include "export/export.h"

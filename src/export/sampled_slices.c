@@ -221,11 +221,13 @@ static void take_stretch(const struct drawing *drawing, struct thread_slices *sl
 static void take_wait(const struct drawing *drawing, struct thread_slices *slices,
                       const struct timeline_sample *wait)
 {
-    // A signal handler can wait during a wait, but slices of one track may not overlap.
+    // Whatever the file says, slices of one track may not overlap.
     struct sampled_slice *run = &slices->waits;
     uint64_t start_ns = MAX(wait->start_ns, slices->waits_drawn_ns);
     uint64_t end_ns = slices->waits_drawn_ns = MAX(wait->end_ns, start_ns);
-    if (end_ns - run->start_ns >= drawing->grain_ns)
+    bool goes_on = !wait->count && run->end_ns == start_ns && run->object == wait->object &&
+                   run->frame.name == wait->frames[wait->depth - 1].name;
+    if (!goes_on && end_ns - run->start_ns >= drawing->grain_ns)
         draw_whole(drawing, run);
     uint64_t length_ns = wait->end_ns - wait->start_ns;
     if (!run->end_ns || length_ns > slices->longest_wait_ns) {

@@ -121,16 +121,26 @@ static void add_wait(struct sample_profile *samples, const struct timeline_sampl
     samples->wait_ns += length_ns;
     for (size_t i = 0; i < wait->depth; i++)
         samples->names[wait->frames[i].name].was_waiting = true;
+
+    struct sampled_thread *thread = &samples->threads[wait->thread];
+    struct timeline_sample joined = *wait;
+    if (!wait->count && thread->wait_number == number->value &&
+        thread->wait_end_ns == wait->start_ns)
+        joined.start_ns = thread->wait_start_ns;
+    thread->wait_number = number->value;
+    thread->wait_start_ns = wait->count > 1 ? wait->end_ns : joined.start_ns;
+    thread->wait_end_ns = wait->end_ns;
+
     // Of a record that stands for several waits, only the mean is known.
-    uint64_t each_ns = length_ns / MAX(wait->count, 1);
+    uint64_t each_ns = (joined.end_ns - joined.start_ns) / MAX(wait->count, 1);
     if (each_ns > site->longest_ns || !site->longest.frames.count) {
         site->longest_ns = each_ns;
         site->caller = caller;
-        keep(&site->longest, wait);
+        keep(&site->longest, &joined);
     }
     if (samples->request.stacks &&
         (is_unfinished || (samples->window_end_ns && wait->end_ns >= samples->window_end_ns)))
-        keep(&samples->threads[wait->thread].last, wait);
+        keep(&thread->last, &joined);
 }
 
 static void add_stretch(struct thread_time *time, const struct timeline_sample *stretch)

@@ -30,10 +30,11 @@ static char *find_cause(const struct profile *profile, bool has_names)
         return xstrdup("none was kept in the part that can be read.");
     if (count_lost(catalog) > catalog->lost[LOSS_SAMPLES])
         return xstrdup("any that were made are among its lost events.");
-    // Where threads were watched, a notice is more likely to be about how they were sampled.
-    if (catalog->notice_count && !thread_time_total(&profile->samples.time))
+    // Sampling gives notices and names of its own, which say nothing about hooks.
+    bool was_sampled = profile->samples.count || thread_time_total(&profile->samples.time);
+    if (catalog->notice_count && !was_sampled)
         return xstrdup("the recorder's notices may say why.");
-    if (has_names)
+    if (has_names && !was_sampled)
         return xstrdup("none was made while recording was on.");
 
     autofree char *word = xstrndup(source->command, strcspn(source->command, " "));
@@ -45,9 +46,10 @@ static char *find_cause(const struct profile *profile, bool has_names)
     if (catalog->process_count > 1)
         return xstrdup("its programs were built without tracing hooks. To trace C and C++ "
                        "functions, rebuild them with $(ticktrail flags).");
-    return xasprintf("%s was built without tracing hooks. To trace C and C++ functions, rebuild it "
-                     "with $(ticktrail flags).",
-                     program);
+    return xasprintf(
+        "%s %swas built without tracing hooks. To trace C and C++ functions, rebuild it "
+        "with $(ticktrail flags).",
+        program, has_names ? "made none while recording was on, or " : "");
 }
 
 static bool has_traced_events(const struct profile *profile)
@@ -92,7 +94,7 @@ static char *explain_no_samples(const struct profile *profile)
     bool mostly_waited = time->blocked_ns > time->running_ns && !profile->samples.waits.count;
     return xasprintf("There are no samples: the threads ran for %s and were blocked for %s.%s",
                      format_duration(time->running_ns).text, format_duration(time->blocked_ns).text,
-                     mostly_waited ? " To see where they wait, use record --waits." : "");
+                     mostly_waited ? " To see where they wait, use record --waits all." : "");
 }
 
 static bool has_samples_or_waits(const struct profile *profile)
@@ -148,7 +150,7 @@ static void print_missing(const struct view *view)
         !profile->samples.count)
         print_remark(view, "--graph is for function calls and samples, and there are none here.");
     if (options->waits && !profile->samples.waits.count)
-        print_remark(view, "There are no waits here. Only record --waits keeps them.");
+        print_remark(view, "There are no waits here. To keep them, use record --waits all.");
 }
 
 // A sampled profile needs no excuse, so this comes after it.

@@ -41,18 +41,18 @@ class MadeTrail:
     def _name(self, kind, text, module=""):
         return self.names.setdefault((kind, text, module), len(self.names))
 
-    def _add(self, kind, flags, thread, start, end, running, queued, thing, frames):
+    def _add(self, kind, flags, thread, start, end, running, queued, thing, frames, count=1):
         stack = [frame(each) if not isinstance(each, tuple) else each for each in frames]
         stack = [(self._name(1, name, module), self._name(0, file), line << 1 | inlined)
                  for name, module, file, line, inlined in stack]
-        self.records.append(((kind, flags, thread, 1, running, queued, thing),
+        self.records.append(((kind, flags, thread, count, running, queued, thing),
                              ORIGIN + start, ORIGIN + end, stack))
 
     def sample(self, at, *frames, thread=0, flags=0, period=MS):
         self._add(0, flags, thread, at, at, period, 0, 0, frames)
 
-    def wait(self, start, end, *frames, thread=0, flags=0, on=0):
-        self._add(1, flags, thread, start, end, 0, 0, on, frames)
+    def wait(self, start, end, *frames, thread=0, flags=0, on=0, count=1):
+        self._add(1, flags, thread, start, end, 0, 0, on, frames, count)
 
     def stretch(self, start, end, running=0, queued=0, thread=0):
         self._add(2, 0, thread, start, end, running, queued, 0, ())

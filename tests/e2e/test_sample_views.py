@@ -31,7 +31,10 @@ def trail(tmp_path_factory):
         made.sample(i * MS, *stack, flags=IN_KERNEL * (stack == [KERNEL]))
     made.stretch(0, 10 * MS, running=10 * MS)
     made.stretch(10 * MS, 1000 * MS)
-    made.wait(10 * MS, 1000 * MS, frame("main", 8), LOCK, flags=UNFINISHED, on=0x7000_0000)
+    # A long wait may be stored in pieces, of which only the first counts.
+    made.wait(10 * MS, 250 * MS, frame("main", 8), LOCK, on=0x7000_0000)
+    made.wait(250 * MS, 1000 * MS, frame("main", 8), LOCK, flags=UNFINISHED, on=0x7000_0000,
+              count=0)
 
     through_headers = [frame("work", 30), frame("push", 41),
                        frame("lock", 100, "/usr/include/c++/12/bits/std_mutex.h", inlined=True),
