@@ -243,7 +243,7 @@ static void take_wait(const struct drawing *drawing, struct thread_slices *slice
     run->end_ns = end_ns;
     run->count += wait->count;
     run->waited_ns += length_ns;
-    run->is_unfinished |= (wait->flags & SAMPLE_UNFINISHED) != 0;
+    run->is_unfinished = wait->flags & SAMPLE_UNFINISHED;
 }
 
 static void on_sample(void *context, const struct timeline_sample *sample)

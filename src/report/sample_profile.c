@@ -125,8 +125,15 @@ static void add_wait(struct sample_profile *samples, const struct timeline_sampl
     struct sampled_thread *thread = &samples->threads[wait->thread];
     struct timeline_sample joined = *wait;
     if (!wait->count && thread->wait_number == number->value &&
-        thread->wait_end_ns == wait->start_ns)
+        thread->wait_end_ns == wait->start_ns) {
         joined.start_ns = thread->wait_start_ns;
+        site->unfinished -= thread->is_waiting; // it was, when a flight recorder last saved
+    }
+    thread->is_waiting = is_unfinished;
+    if (thread->last.kind == SAMPLE_WAITING) {
+        thread->last.kind = SAMPLE_RUNNING;
+        thread->last.frames.count = 0;
+    }
     thread->wait_number = number->value;
     thread->wait_start_ns = wait->count > 1 ? wait->end_ns : joined.start_ns;
     thread->wait_end_ns = wait->end_ns;

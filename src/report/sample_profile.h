@@ -53,6 +53,7 @@ struct sampled_thread {
     uint64_t timed_until_ns;
     // Its latest wait. A record with a count of 0 may continue it.
     uint64_t wait_number, wait_start_ns, wait_end_ns;
+    bool is_waiting;
     // With `stacks`: the wait that it was in at the end, or else its last sample. It has no frames
     // if the thread had neither, or had ended.
     struct kept_sample last;

@@ -11,6 +11,8 @@ from harness import ROOT, compile_program, record, report, ticktrail
 from made_trail import CUT, IN_KERNEL, MS, UNFINISHED, MadeTrail, frame
 from perfetto import COUNTS, SLICES, arg, assert_counts, export, query
 
+# It also seeds the fuzzer.
+FIXTURE = ROOT / "tests" / "fixtures" / "format-1" / "samples.trail"
 LIBC = "/lib/libc.so.6"
 KERNEL = frame("[kernel]", module="")
 LOCK = frame("pthread_mutex_lock", module="")
@@ -114,6 +116,21 @@ def test_stacks_show_a_hung_wait_and_the_last_sample_of_a_live_thread(trail):
     assert stacks("--to", "300ms") == [("wait", "app", 290, "main"),
                                        ("wait", "worker", 100, "work")]
     assert "Thread 100 (app), waiting for 990 ms, on 0x70000000" in lines("--stacks", trail)
+
+
+def test_a_wait_that_outlived_a_save_is_one_finished_wait(tmp_path):
+    made = MadeTrail(10 * MS)
+    made.wait(0, 2 * MS, "main", LOCK, flags=UNFINISHED)
+    made.wait(2 * MS, 5 * MS, "main", LOCK, count=0)
+    profile = report("--stacks", made.write(tmp_path / "saved.trail"))
+    assert pick(profile["waits"], "count", "longest_ns", "unfinished") == [(1, 5 * MS, 0)]
+    assert profile["sampled_stacks"] == []
+
+
+def test_the_stored_fixture_reads_the_same(trail):
+    stored, made = (report(*VIEWS, path) for path in (FIXTURE, trail))
+    for key in "sampling", "samples", "waits", "lines", "threads":
+        assert stored[key] == made[key]
 
 
 def test_windows_and_filters(trail):
