@@ -16,7 +16,7 @@ from harness import ticktrail
 @pytest.fixture
 def trail(tmp_path):
     return harness.record(tmp_path, harness.compile_program("calls.c"), 1, 20000,
-                          options=["--sampler", "off"]).trail
+                          options=["--sampler", "off", "--no-sensors"]).trail
 
 
 def names_in(folder):

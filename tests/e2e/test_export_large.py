@@ -160,7 +160,7 @@ def test_full_ignores_the_budget_and_a_range_picks_one_step(rounds_trail):
 @pytest.mark.parametrize("by_time", [False, True])
 def test_parts_open_alone_and_add_up(tmp_path, by_time):
     trail = record(tmp_path, compile_program("calls.c"), 2, 5000,
-                   options=["--sampler", "off"]).trail
+                   options=["--sampler", "off", "--no-sensors"]).trail
     functions = report(trail)["functions"]
     part_ns = max(row["total_ns"] for row in functions if row["name"] == "main") // 2
     export(trail, *([f"--split={part_ns}ns"] if by_time else ["--split", "--max-slices", 15000]))
