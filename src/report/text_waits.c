@@ -17,21 +17,20 @@ enum {
 // The rows borrow their frames from the profile.
 struct wait_rows {
     VECTOR(struct wait_site) sites;
-    VECTOR(size_t) thread_counts;
+    size_t *thread_counts;
 };
 
 static void wait_rows_deinit(struct wait_rows *rows)
 {
     vector_deinit(&rows->sites);
-    vector_deinit(&rows->thread_counts);
+    free(rows->thread_counts);
 }
 
 static struct wait_rows join_threads(const struct sample_profile *samples)
 {
-    struct wait_rows rows = { 0 };
+    struct wait_rows rows = { .thread_counts = xcalloc(samples->waits.count, sizeof(size_t)) };
     cleanup(map_deinit) struct map numbers = { 0 };
     vector_reserve(&rows.sites, samples->waits.count);
-    vector_extend_to(&rows.thread_counts, samples->waits.count);
     vector_for_each (site, &samples->waits) {
         struct map_entry *number =
             map_insert(&numbers, (uint64_t)site->caller.name << 32 | (site->call + 1));
@@ -43,7 +42,7 @@ static struct wait_rows join_threads(const struct sample_profile *samples)
         row->count += site->count;
         row->unfinished += site->unfinished;
         row->total_ns += site->total_ns;
-        if (!rows.thread_counts.items[number->value - 1]++ || site->longest_ns > row->longest_ns) {
+        if (!rows.thread_counts[number->value - 1]++ || site->longest_ns > row->longest_ns) {
             row->longest_ns = site->longest_ns;
             row->caller = site->caller;
             row->longest = site->longest;
@@ -78,14 +77,14 @@ static struct wait_text text_of(const struct view *view, const struct wait_rows 
 {
     const struct wait_site *site = &rows->sites.items[index];
     struct wait_text text = {
-        .threads = format_counted(rows->thread_counts.items[index], "thread"),
+        .threads = format_counted(rows->thread_counts[index], "thread"),
         .note = format_unfinished(
             &(struct totals){ .calls = site->count, .unfinished = site->unfinished }),
         .call = shorten_symbol(view->catalog->names[site->call].text,
                                view->options->full_names ? SIZE_MAX : CALL_WIDTH),
         .caller = name_at_frame(view, &site->caller),
     };
-    if (rows->thread_counts.items[index] == 1)
+    if (rows->thread_counts[index] == 1)
         snprintf(text.threads.text, sizeof(text.threads.text), "%u",
                  view->catalog->threads[site->longest.thread].tid);
     return text;
