@@ -43,6 +43,7 @@ bench: all
 	$(PYTHON) bench/sampling.py
 	$(PYTHON) bench/hot.py
 	$(PYTHON) bench/python.py
+	$(PYTHON) bench/waits.py
 
 bench-scale: all
 	@scripts/install-packages bench

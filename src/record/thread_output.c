@@ -1,3 +1,4 @@
+#include "record/sampling/sampler.h"
 #include "record/thread.h"
 
 #include <fcntl.h>
@@ -43,6 +44,7 @@ static void describe(struct thread *thread)
     thread->has_id = true;
     free(thread->name);
     thread->name = xstrdup(name);
+    sampler_rename_thread(thread->recorder->sampler, thread);
     sink_entry(
         thread->recorder->sink,
         &(struct entry){ .type = ENTRY_THREAD,

@@ -117,6 +117,9 @@ static __attribute__((noinline)) void send_tick(const ucontext_t *context, size_
     this_timer.has_sampled = true;
 
     struct snapshot_registers registers;
+    const ucontext_t *beneath = arch_context_beneath(context);
+    if (sys_can_read(beneath) && sys_can_read(&beneath->uc_sigmask))
+        context = beneath;
     arch_interrupted_registers(context, &registers);
     struct stack_view stack =
         snapshot_view(registers.values[SNAPSHOT_STACK_POINTER], this_timer.slot->scratch);
@@ -246,6 +249,10 @@ bool timer_is_callers(void)
 
 void timer_set_ticking(bool is_ticking)
 {
+    if (is_ticking) {
+        this_timer.sampled = read_clocks();
+        this_timer.has_sampled = false;
+    }
     // It starts at the very next tick of the kernel, or short threads would never be found.
     uint32_t period_ns = session_layout.timer_period_ns;
     struct itimerspec setting = { .it_interval = { period_ns / NS_PER_S, period_ns % NS_PER_S },
@@ -256,16 +263,19 @@ void timer_set_ticking(bool is_ticking)
 void timer_start_thread(struct timer_slot *slot)
 {
     uint64_t generation = this_process.generation;
-    if (!timer_is_wanted() || this_timer.generation == generation)
+    if (!timer_is_wanted() || this_timer.generation == generation) {
+        if (slot)
+            slot->is_taken = false;
         return;
+    }
     this_timer.generation = generation;
-    slot = slot ? slot : this_timer.slot; // from before a fork
-    if (!(this_timer.slot = slot = slot ? slot : timer_take_slot()) || is_stopped)
+    if (!slot) // a forked child keeps its parent's
+        slot = this_timer.slot ? this_timer.slot : timer_take_slot();
+    this_timer.slot = slot;
+    if (!slot || is_stopped)
         return;
     install_handler(false);
     thread_watch_for_end();
-    this_timer.sampled = read_clocks();
-    this_timer.has_sampled = false;
 
     struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
                               .sigev_signo = TIMER_SIGNAL,

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import select
 import shutil
 import signal
@@ -23,11 +24,26 @@ def odd_surroundings():
     os.close(2)
 
 
+def with_timers_handler(status):
+    """Only /proc shows it: signal 33 is caught, and so not ignored."""
+    def change(match):
+        mask = int(match[2], 16) & ~(1 << 32) | (match[1] == "SigCgt") << 32
+        return f"{match[1]}:\t{mask:016x}"
+    return re.sub(r"(SigCgt|SigIgn):\t(\w+)", change, status)
+
+
+@pytest.mark.parametrize("sampler", ["perf", "timer", "off"])
 @pytest.mark.parametrize("prepare", [None, odd_surroundings])
-def test_descriptors_signals_and_threads(tmp_path, prepare):
+def test_descriptors_signals_and_threads(tmp_path, prepare, sampler):
     program = compile_program("record/surroundings.c")
-    recording = record(tmp_path, program, preexec_fn=prepare)
-    assert recording.stdout == run(program, preexec_fn=prepare).stdout
+    expected = run(program, preexec_fn=prepare).stdout
+    recording = record(tmp_path, program, options=("--sampler", sampler), preexec_fn=prepare,
+                       status=None)
+    if sampler == "perf" and recording.returncode == 125:
+        pytest.skip("this machine refuses perf events")
+    if sampler == "timer":
+        expected = with_timers_handler(expected)
+    assert (recording.returncode, recording.stdout) == (0, expected)
     assert report(recording.trail)["complete"]
 
 

@@ -186,6 +186,13 @@ void sampler_meet_thread(struct sampler *sampler, struct thread *thread)
         task->has_ring = true;
 }
 
+void sampler_rename_thread(struct sampler *sampler, const struct thread *thread)
+{
+    struct task *task = sampler ? census_task(&sampler->census, thread->ring->tid) : NULL;
+    if (task && task->id == thread->id && !sampler->queue)
+        census_rename_task(task, thread->ring->name);
+}
+
 // Follows the pauses that the process has made up to this time.
 static void catch_up(struct sampler *sampler, struct image *image, uint64_t ticks)
 {

@@ -29,6 +29,9 @@ void sampler_meet_process(struct sampler *sampler, struct process *process);
 void sampler_meet_thread(struct sampler *sampler, struct thread *thread);
 void sampler_drain(struct sampler *sampler);
 
+// The thread has been given this name through its ring, which polling may never see.
+void sampler_rename_thread(struct sampler *sampler, const struct thread *thread);
+
 // Passes on every thread's time up to the last round.
 void sampler_flush(struct sampler *sampler);
 

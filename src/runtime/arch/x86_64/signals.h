@@ -11,6 +11,7 @@
 
 enum {
     ARCH_SA_RESTORER = 0x04000000,
+    ARCH_CONTEXT_BYTES = 304, // the kernel's ucontext
     // With AVX-512. The kernel itself refuses signal stacks that are too small for AMX.
     ARCH_SIGNAL_FRAME_BYTES = 4096,
 };
@@ -34,6 +35,16 @@ static inline void *arch_ask_thread_pointer(void)
     void *pointer = NULL;
     arch_syscall(SYS_arch_prctl, ARCH_GET_FS, (long)&pointer, 0, 0, 0, 0);
     return pointer;
+}
+
+// When two signals come at once, the second interrupts the first one's handler before it has begun.
+// Returns the context that the first interrupted, or NULL.
+static inline const ucontext_t *arch_context_beneath(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    bool is_at_start = registers[REG_RDX] == registers[REG_RSP] + 8 && registers[REG_RAX] == 0 &&
+                       registers[REG_RSI] == registers[REG_RDX] + ARCH_CONTEXT_BYTES;
+    return is_at_start ? (const ucontext_t *)registers[REG_RDX] : NULL;
 }
 
 static inline void arch_interrupted_registers(const ucontext_t *context,
