@@ -79,7 +79,8 @@ def test_sanitized_program(tmp_path, compiler, sanitizer, source):
     program = compile_program(source, compiler=compiler, flags=[f"-fsanitize={sanitizer}"])
     # Older sanitizers cannot start under all of a new kernel's address randomization.
     recording = record(tmp_path, "setarch", "-R", program)
-    assert recording.stdout == "ok\n" and recording.stderr.count("\n") == 1
+    assert recording.stdout == "ok\n"
+    assert recording.stderr.count("\n") == 1 + ("CPU-time timers" in recording.stderr)
     expected = paths(record(tmp_path, compile_program(source), name="plain.trail").trail)
     assert {path: calls for path, calls in paths(recording.trail).items()
             if "_sub_" not in path and "san." not in path} == expected

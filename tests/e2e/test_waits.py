@@ -9,6 +9,7 @@ import pytest
 import harness
 from harness import compile_program, record, report, run
 from recording import limit, wait_until
+from sampled import USERS, record_as
 
 
 def build(source, **options):
@@ -44,16 +45,24 @@ def check_known_wait(recording):
     assert 0.99e8 < wait["total_ns"] < 1.01 * int(waited_ns)
 
 
-@pytest.mark.parametrize("sampler", ["auto", "timer", "off"])
-def test_a_known_lock_wait_is_attributed_to_its_caller(tmp_path, compiler, sampler):
-    check_known_wait(record_waits(tmp_path, build("locks.c", compiler=compiler), "known_wait",
-                                  kinds="locks", options=("--sampler", sampler)))
+@pytest.mark.parametrize("user", USERS)
+def test_a_known_lock_wait_is_attributed_to_its_caller(tmp_path, compiler, user):
+    recording = record_as(user, tmp_path, build("locks.c", compiler=compiler), "known_wait",
+                          options=("--waits", "locks"))
+    assert ("CPU-time timers" in recording.stderr) == (user == "denied")
+    check_known_wait(recording)
+
+
+def test_without_a_sampler(tmp_path):
+    check_known_wait(record_waits(tmp_path, build("locks.c"), "known_wait",
+                                  options=("--sampler", "off")))
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_sanitized_program(tmp_path, compiler, sanitizer):
     program = build("locks.c", compiler=compiler, flags=[f"-fsanitize={sanitizer}"])
-    recording = record_waits(tmp_path, "setarch", "-R", program, "known_wait")
+    recording = record_waits(tmp_path, "setarch", "-R", program, "known_wait",
+                             options=("--sampler", "timer"))
     assert recording.stderr.count("\n") == 1
     [wait] = [row for row in waits(recording.trail) if row["name"] == "pthread_mutex_lock"]
     assert wait["count"] == 1 and "update_account" in stack_of(wait)
