@@ -13,26 +13,52 @@ endfunction()
 ticktrail_plugin(nvtx)
 ticktrail_plugin(python)
 
-# For plugins that record calls with their arguments.
-file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
+file(GLOB device_sources CONFIGURE_DEPENDS device/*.c)
+ticktrail_plugin(rocm)
+target_sources(ticktrail-rocm PRIVATE ${device_sources})
+
+# A plugin whose tables of functions describe/NAME.py writes from the vendor's headers.
+find_package(Python3 QUIET)
+add_custom_target(generated)
+function(ticktrail_described_plugin name include_dir)
+  cmake_parse_arguments(PARSE_ARGV 2 describe "" "" "ARGUMENTS;READS;WRITES")
+  file(GLOB scripts CONFIGURE_DEPENDS describe/*.py)
+  add_custom_command(
+    OUTPUT ${name}_functions.h ${describe_WRITES}
+    COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/describe/${name}.py
+            ${describe_ARGUMENTS} ${name}_functions.h ${describe_WRITES}
+    DEPENDS ${scripts} ${describe_READS} VERBATIM)
+  add_custom_target(${name}_functions DEPENDS ${name}_functions.h)
+  add_dependencies(generated ${name}_functions)
+  ticktrail_plugin(${name})
+  add_dependencies(ticktrail-${name} ${name}_functions)
+  file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
+  target_sources(ticktrail-${name} PRIVATE ${api_sources})
+  target_include_directories(ticktrail-${name} SYSTEM PRIVATE
+    ${include_dir} ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
 
 find_path(OPENCL_INCLUDE_DIR CL/cl_layer.h)
-find_package(Python3 QUIET)
 if(OPENCL_INCLUDE_DIR AND Python3_FOUND)
-  add_custom_command(
-    OUTPUT opencl_functions.h
-    COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/opencl/describe.py
-            ${OPENCL_INCLUDE_DIR} opencl_functions.h
-    DEPENDS opencl/describe.py ${OPENCL_INCLUDE_DIR}/CL/cl.h VERBATIM)
-  add_custom_target(generated DEPENDS opencl_functions.h)
-  ticktrail_plugin(opencl)
-  add_dependencies(ticktrail-opencl generated)
-  target_sources(ticktrail-opencl PRIVATE ${api_sources})
-  target_include_directories(ticktrail-opencl SYSTEM PRIVATE
-    ${OPENCL_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+  ticktrail_described_plugin(opencl ${OPENCL_INCLUDE_DIR}
+    ARGUMENTS ${OPENCL_INCLUDE_DIR} READS ${OPENCL_INCLUDE_DIR}/CL/cl.h)
+  target_sources(ticktrail-opencl PRIVATE ${device_sources})
 else()
-  add_custom_target(generated)
   message(STATUS "Leaving out OpenCL tracing: it needs Python 3 and OpenCL's headers")
+endif()
+
+find_path(HIP_INCLUDE_DIR hip/hip_runtime_api.h HINTS $ENV{ROCM_PATH}/include /opt/rocm/include)
+find_library(HIP_LIBRARY amdhip64 HINTS $ENV{ROCM_PATH}/lib /opt/rocm/lib)
+if(HIP_INCLUDE_DIR AND HIP_LIBRARY AND Python3_FOUND)
+  ticktrail_described_plugin(hip ${HIP_INCLUDE_DIR}
+    ARGUMENTS ${CMAKE_C_COMPILER} ${CMAKE_READELF} ${HIP_INCLUDE_DIR} ${HIP_LIBRARY}
+    READS ${HIP_LIBRARY} WRITES hip.map)
+  target_compile_definitions(ticktrail-hip PRIVATE __HIP_PLATFORM_AMD__)
+  target_compile_options(ticktrail-hip PRIVATE -Wno-deprecated-declarations)
+  target_link_options(ticktrail-hip PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/hip.map)
+else()
+  message(STATUS "Leaving out HIP calls: they need Python 3, and HIP's headers and library")
 endif()
 
 find_package(CUDAToolkit QUIET)

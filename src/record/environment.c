@@ -1,6 +1,7 @@
 #include "record/environment.h"
 
 #include "base/memory.h"
+#include "record/rocm_sdk.h"
 #include "wire/session.h"
 
 #include <errno.h>
@@ -8,14 +9,16 @@
 #include <unistd.h>
 
 // Each vendor's library loads the plugin that its variable names.
-static const struct {
+struct plugin {
     const char *variable, *file;
-    bool traces_gpus, is_list;
-} plugins[] = {
-    { "CUDA_INJECTION64_PATH", "libticktrail-cuda.so", true, false },
-    { "NVTX_INJECTION64_PATH", "libticktrail-nvtx.so", false, false },
-    { "OPENCL_LAYERS", "libticktrail-opencl.so", true, true },
+    bool is_list;
 };
+
+static const struct plugin nvtx = { "NVTX_INJECTION64_PATH", "libticktrail-nvtx.so", false };
+static const struct plugin cuda = { "CUDA_INJECTION64_PATH", "libticktrail-cuda.so", false };
+static const struct plugin opencl = { "OPENCL_LAYERS", "libticktrail-opencl.so", true };
+// It is a list, but the SDK before 1.0 drops the last of several items.
+static const struct plugin rocm = { "ROCP_TOOL_LIBRARIES", "libticktrail-rocm.so", false };
 
 static void set(const char *variable, const char *value)
 {
@@ -40,6 +43,35 @@ static struct error *preload(const char *guest_directory, const char *what, cons
     return NULL;
 }
 
+// A build may lack the plugin.
+static void offer(const char *guest_directory, const struct plugin *plugin)
+{
+    autofree char *path = xasprintf("%s/%s", guest_directory, plugin->file);
+    if (access(path, R_OK) < 0)
+        return;
+    const char *old = getenv(plugin->variable);
+    bool is_ours = old && strstr(old, plugin->file);
+    if (plugin->is_list && !is_ours)
+        append(plugin->variable, path);
+    else if (old && *old && !is_ours)
+        say("%s already names another tool, which gets those events", plugin->variable);
+    else if (!plugin->is_list)
+        set(plugin->variable, path);
+}
+
+static void offer_gpu_plugins(const char *guest_directory)
+{
+    offer(guest_directory, &cuda);
+    offer(guest_directory, &opencl);
+    error_destroy(preload(guest_directory, "HIP plugin", "libticktrail-hip.so"));
+    // AMD's runtime ends a program that names a tool, if it cannot then load the SDK.
+    autofree char *sdk = rocm_find_sdk();
+    if (sdk) {
+        set(ROCM_SDK_VARIABLE, sdk);
+        offer(guest_directory, &rocm);
+    }
+}
+
 struct error *environment_prepare(const struct record_options *options, const char *session)
 {
     const char *guest_directory = options->guest_directory;
@@ -61,18 +93,8 @@ struct error *environment_prepare(const struct record_options *options, const ch
     // The runtime sets this default too, but a program may have its own __asan_default_options().
     append("ASAN_OPTIONS", "verify_asan_link_order=0");
 
-    for (size_t i = 0; i < COUNT_OF(plugins); i++) {
-        autofree char *path = xasprintf("%s/%s", guest_directory, plugins[i].file);
-        const char *old = getenv(plugins[i].variable);
-        if ((plugins[i].traces_gpus && options->leaves_gpus_alone) || access(path, R_OK) < 0)
-            continue;
-        bool is_ours = old && strstr(old, plugins[i].file);
-        if (plugins[i].is_list && !is_ours)
-            append(plugins[i].variable, path);
-        else if (old && *old && !is_ours)
-            say("%s already names another tool, which gets those events", plugins[i].variable);
-        else if (!plugins[i].is_list)
-            set(plugins[i].variable, path);
-    }
+    offer(guest_directory, &nvtx);
+    if (!options->leaves_gpus_alone)
+        offer_gpu_plugins(guest_directory);
     return NULL;
 }

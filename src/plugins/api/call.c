@@ -3,6 +3,7 @@
 #include "plugins/api/peek.h"
 #include "plugins/names.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -78,11 +79,11 @@ static struct plugin_arg flags(const struct api_type *type, uint64_t value)
     return size ? label(text) : number(PLUGIN_UINT, 0);
 }
 
-static struct plugin_arg text(struct arguments *args, uint64_t address)
+static struct plugin_arg text(struct arguments *args, uint64_t address, size_t capacity)
 {
     char *copy = args->texts + args->text_bytes;
-    if (sizeof(args->texts) - args->text_bytes < MAX_TEXT_BYTES ||
-        !peek_text(copy, (const char *)address, MAX_TEXT_BYTES))
+    if (sizeof(args->texts) - args->text_bytes < capacity || capacity < sizeof("...") ||
+        !peek_text(copy, (const char *)address, capacity))
         return number(PLUGIN_POINTER, address);
     args->text_bytes += strlen(copy) + 1;
     return (struct plugin_arg){ .type = PLUGIN_TEXT, .as_text = copy };
@@ -110,7 +111,9 @@ static struct plugin_arg scalar(struct arguments *args, const struct api_type *t
     case API_HANDLE:
         return number(PLUGIN_HANDLE, value);
     case API_TEXT:
-        return text(args, value);
+        return text(args, value, MAX_TEXT_BYTES);
+    case API_CHARS:
+        return text(args, (uintptr_t)at, MIN(type->size, MAX_TEXT_BYTES));
     case API_FLAGS:
         return flags(type, value);
     case API_DIM3:
@@ -237,4 +240,35 @@ void api_call_end(const struct api_function *function, const void *parameters, c
     end.args = args.items;
     end.arg_count = args.count;
     host->call_end(&end);
+}
+
+const struct api_field *api_field_matching(const struct api_function *function, const char *pattern)
+{
+    const struct api_type *type = &function->parameters;
+    for (size_t i = 0; i < type->count; i++)
+        if (!fnmatch(pattern, type->fields[i].name, FNM_EXTMATCH))
+            return &type->fields[i];
+    return NULL;
+}
+
+uint64_t api_value_of(const struct api_field *field, const void *parameters)
+{
+    return !field ? 0
+                  : load((const char *)parameters + field->offset,
+                         field->form == API_VALUE ? field->type->size : sizeof(void *));
+}
+
+size_t api_allocated(enum plugin_arg_type type, uint64_t memory, uint64_t size_bytes,
+                     struct plugin_arg ret[static 2])
+{
+    ret[0] = (struct plugin_arg){ name_of("allocated")->name, type, .as_uint = memory };
+    ret[1] =
+        (struct plugin_arg){ name_of("allocated_bytes")->name, PLUGIN_UINT, .as_uint = size_bytes };
+    return memory ? 2 : 0;
+}
+
+size_t api_freed(enum plugin_arg_type type, uint64_t memory, struct plugin_arg ret[static 1])
+{
+    ret[0] = (struct plugin_arg){ name_of("freed")->name, type, .as_uint = memory };
+    return memory ? 1 : 0;
 }

@@ -12,6 +12,7 @@ enum api_kind {
     API_POINTER,
     API_HANDLE,
     API_TEXT,
+    API_CHARS, // an array that holds a text
     API_ENUM,
     API_FLAGS,
     API_DIM3, // three 32-bit numbers

@@ -1,24 +1,15 @@
 #include "plugins/opencl/collector.h"
 
+#include "plugins/device/flusher.h"
 #include "plugins/names.h"
 #include "plugins/opencl/devices.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
-
-enum {
-    INTERVAL_NS = 100 * 1000 * 1000
-};
 
 static profiling_function *get_time;
 static struct command *_Atomic incoming; // newest first
-// Guards the queues' lists. A wait only tries it, since the driver's callbacks may wait too.
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic bool has_started;
-static bool has_ended;
 
 void collector_add(const struct command *command)
 {
@@ -104,68 +95,29 @@ static void collect(bool looks_past_unfinished)
     }
 }
 
-void collector_collect(void)
-{
-    if (pthread_mutex_trylock(&mutex))
-        return;
-    if (!has_ended)
-        collect(false);
-    pthread_mutex_unlock(&mutex);
-}
-
-static void *collect_periodically(void *unused)
-{
-    pthread_setname_np(pthread_self(), "ticktrail-cl");
-    for (bool is_going = true; is_going;) {
-        nanosleep(&(struct timespec){ .tv_nsec = INTERVAL_NS }, NULL);
-        pthread_mutex_lock(&mutex);
-        if ((is_going = !has_ended))
-            collect(true);
-        pthread_mutex_unlock(&mutex);
-    }
-    return unused;
-}
-
-// It runs before the driver's own destructors, which were registered earlier.
-static void collect_at_exit(void)
-{
-    pthread_mutex_lock(&mutex);
-    if (!has_ended)
-        collect(true);
-    has_ended = true;
-    pthread_mutex_unlock(&mutex);
-}
-
-void collector_start(void)
-{
-    if (atomic_exchange(&has_started, true))
-        return;
-    // The thread inherits the mask, and so never takes one of the program's signals.
-    sigset_t all, saved;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, collect_periodically, NULL))
-        host->notice(
-            "OpenCL work may be lost if the program is killed: no thread could be started");
-    else
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    atexit(collect_at_exit);
-}
-
 // The parent's commands are its own to report.
 static void forget_after_fork(void)
 {
-    mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    has_started = false;
     incoming = NULL;
     for (struct queue *queue = queues_newest(); queue; queue = queue->older)
         queue->first = NULL;
 }
 
+static void arrange_the_end(void)
+{
+    pthread_atfork(NULL, NULL, forget_after_fork);
+    // It runs before the driver's own destructors, which were registered earlier.
+    atexit(flusher_end);
+}
+
+void collector_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, arrange_the_end);
+    flusher_start("ticktrail-cl", collect);
+}
+
 void collector_init(profiling_function *get_profiling_info)
 {
     get_time = get_profiling_info;
-    pthread_atfork(NULL, NULL, forget_after_fork);
 }

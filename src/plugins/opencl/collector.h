@@ -1,5 +1,5 @@
-// Holds the event of each enqueued command until it has finished, and then reports its times. A
-// thread looks ten times a second, and so does every wait, and exit(). Thread-safe.
+// Holds the event of each enqueued command until the flusher finds it finished, and then reports
+// its times. Thread-safe.
 #pragma once
 
 #include "plugins/opencl/queues.h"
@@ -20,5 +20,3 @@ void collector_start(void);
 
 // Takes over one reference to the event.
 void collector_add(const struct command *command);
-
-void collector_collect(void);

@@ -4,9 +4,8 @@
 // the call that enqueues it. Each command so bounds the offset from both sides.
 #pragma once
 
+#include "plugins/device/clock.h"
 #include "plugins/opencl/driver.h"
-
-#include <stdbool.h>
 
 struct device {
     cl_device_id handle;
@@ -14,9 +13,8 @@ struct device {
     struct device *older;
 
     // The collector's.
-    bool has_offset;
     int64_t offset_ns; // from the host's raw clock to its own
-    uint64_t first_ns, first_ticks, reported_ns;
+    struct device_clock clock;
 };
 
 // Announces a new one. NULL if memory ran out. Not thread-safe.

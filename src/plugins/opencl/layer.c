@@ -7,7 +7,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-// From describe.py.
+#define WRAPPER static
+#define REAL(name) driver.name
+
+// From describe/opencl.py.
 #include <opencl_functions.h>
 
 #define EXPORT __attribute__((visibility("default")))

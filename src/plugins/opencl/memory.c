@@ -1,6 +1,6 @@
 #include "plugins/opencl/memory.h"
 
-#include "plugins/names.h"
+#include "plugins/api/call.h"
 
 #include <pthread.h>
 #include <search.h>
@@ -15,27 +15,13 @@ struct retained {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void *by_object;
 
-static struct plugin_arg argument(const char *name, enum plugin_arg_type type, uint64_t value)
-{
-    return (struct plugin_arg){ .name = name_of(name)->name, .type = type, .as_uint = value };
-}
-
-size_t memory_allocated(const void *pointer, size_t size_bytes, struct plugin_arg ret[static 2])
-{
-    ret[0] = argument("allocated", PLUGIN_POINTER, (uintptr_t)pointer);
-    ret[1] = argument("allocated_bytes", PLUGIN_UINT, size_bytes);
-    return 2;
-}
-
 size_t memory_created(cl_mem object, struct plugin_arg ret[static 2])
 {
     cl_mem parent = NULL;
     size_t size_bytes = 0;
     driver.clGetMemObjectInfo(object, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(void *), &parent, NULL);
     driver.clGetMemObjectInfo(object, CL_MEM_SIZE, sizeof(size_bytes), &size_bytes, NULL);
-    size_t count = memory_allocated(object, size_bytes, ret);
-    ret[0].type = PLUGIN_HANDLE;
-    return parent ? 0 : count;
+    return parent ? 0 : api_allocated(PLUGIN_HANDLE, (uintptr_t)object, size_bytes, ret);
 }
 
 static int compare_objects(const void *a, const void *b)
@@ -71,12 +57,5 @@ size_t memory_released(cl_mem object, struct plugin_arg ret[static 1])
         free(retained);
     }
     pthread_mutex_unlock(&mutex);
-    ret[0] = argument("freed", PLUGIN_HANDLE, (uintptr_t)object);
-    return !found;
-}
-
-size_t memory_freed(const void *pointer, struct plugin_arg ret[static 1])
-{
-    ret[0] = argument("freed", PLUGIN_POINTER, (uintptr_t)pointer);
-    return pointer != NULL;
+    return found ? 0 : api_freed(PLUGIN_HANDLE, (uintptr_t)object, ret);
 }

@@ -2,6 +2,7 @@
 
 #include "plugins/api/call.h"
 #include "plugins/api/peek.h"
+#include "plugins/device/flusher.h"
 #include "plugins/names.h"
 #include "plugins/opencl/collector.h"
 #include "plugins/opencl/devices.h"
@@ -64,41 +65,21 @@ static const struct role {
 
 static const struct role no_role;
 
-static const struct api_field *field_matching(const struct traced_function *function,
-                                              const char *pattern)
-{
-    const struct api_type *type = &function->api.parameters;
-    for (size_t i = 0; i < type->count; i++)
-        if (!fnmatch(pattern, type->fields[i].name, FNM_EXTMATCH))
-            return &type->fields[i];
-    return NULL;
-}
-
 bool tracing_wants(struct traced_function *function)
 {
     function->role = &no_role;
     for (size_t i = API_COUNT_OF(roles); i--;)
         if (!fnmatch(roles[i].pattern, function->api.name, 0))
             function->role = &roles[i];
-    function->queue = field_matching(function, "command_queue");
-    function->event = field_matching(function, "event");
-    function->blocking = field_matching(function, "blocking_*");
-    function->kernel = field_matching(function, "kernel");
-    function->size = field_matching(function, "size");
-    function->region = field_matching(function, "region");
-    function->image = field_matching(function, "*image");
-    function->memory = field_matching(function, "@(memobj|svm_pointer)");
+    function->queue = api_field_matching(&function->api, "command_queue");
+    function->event = api_field_matching(&function->api, "event");
+    function->blocking = api_field_matching(&function->api, "blocking_*");
+    function->kernel = api_field_matching(&function->api, "kernel");
+    function->size = api_field_matching(&function->api, "size");
+    function->region = api_field_matching(&function->api, "region");
+    function->image = api_field_matching(&function->api, "*image");
+    function->memory = api_field_matching(&function->api, "@(memobj|svm_pointer)");
     return function->role != &no_role || host->wants_all_calls();
-}
-
-// 0 if the function has no such field.
-static uintptr_t value_of(const struct api_field *field, const void *parameters)
-{
-    uintptr_t value = 0;
-    if (field)
-        memcpy(&value, (const char *)parameters + field->offset,
-               field->form == API_VALUE ? field->type->size : sizeof(void *));
-    return value;
 }
 
 // A function returns either a status, or an object that is NULL after a failure.
@@ -111,12 +92,12 @@ static bool has_succeeded(const struct api_type *type, const void *result)
 static uint64_t bytes_copied(const struct traced_function *function, const void *parameters)
 {
     size_t region[3];
-    if (!peek(region, (const void *)value_of(function->region, parameters), sizeof(region)))
-        return value_of(function->size, parameters);
+    if (!peek(region, (const void *)api_value_of(function->region, parameters), sizeof(region)))
+        return api_value_of(function->size, parameters);
     size_t element_bytes = 1;
     if (function->image)
-        driver.clGetImageInfo((cl_mem)value_of(function->image, parameters), CL_IMAGE_ELEMENT_SIZE,
-                              sizeof(element_bytes), &element_bytes, NULL);
+        driver.clGetImageInfo((cl_mem)api_value_of(function->image, parameters),
+                              CL_IMAGE_ELEMENT_SIZE, sizeof(element_bytes), &element_bytes, NULL);
     return region[0] * region[1] * region[2] * element_bytes;
 }
 
@@ -125,7 +106,7 @@ static plugin_name work_name(const struct traced_function *function, const void 
     char name[MAX_KERNEL_NAME_BYTES];
     bool has_name =
         function->kernel &&
-        driver.clGetKernelInfo((cl_kernel)value_of(function->kernel, parameters),
+        driver.clGetKernelInfo((cl_kernel)api_value_of(function->kernel, parameters),
                                CL_KERNEL_FUNCTION_NAME, sizeof(name), name, NULL) == CL_SUCCESS;
     return name_of(has_name ? name : function->role->work_name)->name;
 }
@@ -135,7 +116,7 @@ static cl_event invoke_for_event(const struct traced_function *function, const v
                                  void *result)
 {
     cl_event own = NULL;
-    cl_event *theirs = (cl_event *)value_of(function->event, parameters);
+    cl_event *theirs = (cl_event *)api_value_of(function->event, parameters);
     cl_event *event = theirs ? theirs : &own;
     uintptr_t changed[MAX_PARAMETER_WORDS];
     memcpy(changed, parameters, function->api.parameters.size);
@@ -171,13 +152,13 @@ static void trace_command(const struct traced_function *function, const void *pa
         command.work.size_bytes = bytes_copied(function, parameters);
         end.promised = command.work.name = work_name(function, parameters);
         end.promised_kind = command.work.kind;
-        end.blocking = value_of(function->blocking, parameters);
+        end.blocking = api_value_of(function->blocking, parameters);
     }
     api_call_end(&function->api, parameters, result, command.event, end);
     if (command.event)
         collector_add(&command);
     if (end.blocking)
-        collector_collect();
+        flusher_try();
     errno = saved_errno;
 }
 
@@ -185,7 +166,7 @@ static void trace_plain_call(const struct traced_function *function, const void 
                              void *result, const struct queue *queue)
 {
     enum effect effect = function->role->effect;
-    void *memory = (void *)value_of(function->memory, parameters);
+    void *memory = (void *)api_value_of(function->memory, parameters);
     struct plugin_arg args[2];
     struct plugin_call_end end = { .args = args };
     uint64_t begin_ticks = host->ticks();
@@ -205,13 +186,13 @@ static void trace_plain_call(const struct traced_function *function, const void 
     else if (effect == RETAINS_OBJECT)
         memory_retained(memory);
     else if (effect == ALLOCATES)
-        end.arg_count =
-            memory_allocated(*(void **)result, value_of(function->size, parameters), args);
+        end.arg_count = api_allocated(PLUGIN_POINTER, (uintptr_t) * (void **)result,
+                                      api_value_of(function->size, parameters), args);
     else if (effect == FREES)
-        end.arg_count = memory_freed(memory, args);
+        end.arg_count = api_freed(PLUGIN_POINTER, (uintptr_t)memory, args);
     api_call_end(&function->api, parameters, result, is_done, end);
     if (effect == WAITS)
-        collector_collect();
+        flusher_try();
     errno = saved_errno;
 }
 
@@ -221,9 +202,9 @@ void tracing_call(const struct traced_function *function, const void *parameters
         function->invoke(parameters, result);
         return;
     }
-    struct queue *queue = function->queue
-                              ? queues_find((cl_command_queue)value_of(function->queue, parameters))
-                              : NULL;
+    struct queue *queue =
+        function->queue ? queues_find((cl_command_queue)api_value_of(function->queue, parameters))
+                        : NULL;
     if (queue && function->role->work_name)
         trace_command(function, parameters, result, queue);
     else

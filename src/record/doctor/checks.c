@@ -29,6 +29,8 @@ const struct check checks[] = {
     { "cuda_plugin", "CUDA plugin", check_cuda_plugin },
     { "cuda_driver", "CUDA driver", check_cuda_driver },
     { "cupti", "CUPTI", check_cupti },
+    { "hip", "HIP calls", check_hip },
+    { "rocprofiler_sdk", "AMD kernels", check_rocm_sdk },
     { "opencl", "OpenCL", check_opencl },
     { "nvml", "NVIDIA sensors", check_nvml },
     { "amdgpu", "AMD sensors", check_amdgpu },

@@ -42,6 +42,9 @@ check_function check_runtime, check_clock, check_rseq, check_sampling, check_deb
 check_function check_process_sensors, check_cpu_frequency, check_software_counters,
     check_hardware_counters, check_nvml, check_amdgpu;
 
+// In rocm_checks.c.
+check_function check_hip, check_rocm_sdk;
+
 // In opencl_checks.c.
 check_function check_opencl;
 
