@@ -111,7 +111,8 @@ def test_kernels_reach_the_timeline_with_their_arrows_and_streams(tmp_path):
     assert tracks == [("GPU 0 stream 1: Instinct", 2), ("GPU 0 stream 2: side", 2),
                       ("GPU 1 stream 3: spare (gfx90a)", 1)]
     assert arrows == [(4,)]
-    assert arguments == [("8,2,1", "handle=0", "hipSuccess"), ("8,2,1", "handle=20480", "hipSuccess")]
+    assert arguments == [("8,2,1", "handle=0", "hipSuccess"),
+                         ("8,2,1", "handle=20480", "hipSuccess")]
 
 
 def test_outputs_are_read_after_a_call_that_succeeds(tmp_path):

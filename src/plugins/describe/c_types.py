@@ -1,4 +1,4 @@
-"""Describes the types of a preprocessed C header, for an API that uses C's own enums and structs."""
+"""Describes the types of a preprocessed header, for an API that uses C's enums and structs."""
 
 import re
 from typing import Dict, List, Optional, Tuple

@@ -25,8 +25,8 @@ class Describer:
         self.handles = set(re.findall(r"typedef struct \w+ \*\s*(\w+);", header))
         # The comment above each run of constants names their type.
         self.constants: Dict[str, Tuple[str, List[str]]] = {}
-        for title, body in re.findall(
-                r"^/\* (cl_.*?|Error Codes) \*/$(.*?)(?=^/\* (?!reserved)|\Z)", header, re.M | re.S):
+        runs = r"(?ms)^/\* (cl_.*?|Error Codes) \*/$(.*?)(?=^/\* (?!reserved)|\Z)"
+        for title, body in re.findall(runs, header):
             names = re.findall(r"^#define (CL_\w+)[ \t]+[-(\d]", body, re.M)
             for name in re.findall(r"cl_\w+", title) or ["status"]:
                 self.constants[name] = ("API_FLAGS" if "bitfield" in title else "API_ENUM", names)
