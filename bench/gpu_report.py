@@ -18,8 +18,8 @@ SHAPES: dict[str, tuple[int, Callable[[int], list[str]]]] = {
 def row_for(title: str, kernels: int, arguments: list[str], rounds: int) -> list[str]:
     progress(f"{kernels:,} kernels {title}")
     measure([TICKTRAIL, "record", "-o", "gpu.trail", "--", "./pretend_gpu", *arguments])
-    turns = [[measure_with_memory([TICKTRAIL, "report", *view, "gpu.trail"])
-              for view in ([], ["--gpu"])] for _ in range(rounds)]
+    turns = [[measure_with_memory([TICKTRAIL, "report", view, "gpu.trail"])
+              for view in ("--flat", "--gpu")] for _ in range(rounds)]
     plain, gpu = (best(costs) for costs in zip(*turns))
     return [f"{kernels:,} {title}", f"{plain.wall_s:.2f} s", f"{gpu.wall_s:.2f} s",
             f"{gpu.wall_s / plain.wall_s:.1f}×", *at_most(gpu.peak_bytes / MB, 128, " MB")]

@@ -82,7 +82,8 @@ static void run(void)
 {
     origin_ns = number();
     end_ns = number();
-    add_entry((struct entry){ ENTRY_RUN, .run = { "scripted", "", 0, origin_ns, origin_ns } });
+    add_entry((struct entry){
+        ENTRY_RUN, .run = { "scripted", "", .start_ticks = origin_ns, .start_ns = origin_ns } });
 }
 
 static void name(void)

@@ -40,10 +40,9 @@ static char *short_name(const struct view *view, uint32_t index)
     size_t width = view->options->full_names ? SIZE_MAX : NAME_WIDTH;
     if (name->kind != NAME_FUNCTION && name->kind != NAME_KERNEL)
         return shorten_text(name->text, width);
-    char *symbol = shorten_symbol(name->text, width);
     if (!*name->file || !name->line)
-        return symbol;
-    autofree char *owned = symbol;
+        return shorten_symbol(name->text, width);
+    autofree char *symbol = shorten_symbol(name->text, width);
     autofree char *file = shorten_text(basename(name->file), width);
     return xasprintf("%s (%s:%u)", symbol, file, name->line);
 }
