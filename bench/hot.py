@@ -21,7 +21,7 @@ Arcs = collections.Counter[tuple[str, str]]
 def build_interpreters() -> None:
     output_of([ROOT / "scripts" / "fetch-lua", BUILD / "lua"])
     sources = [path for path in sorted((BUILD / "lua").glob("src/*.c")) if path.name != "luac.c"]
-    builds = {"plain": [], "gprof": ["-pg"], "hooks": ticktrail_flags()}
+    builds: dict[str, Command] = {"plain": [], "gprof": ["-pg"], "hooks": ticktrail_flags()}
     for name, flags in builds.items():
         progress(f"building Lua: {name}")
         output_of(["gcc", "-O2", "-g", "-DLUA_USE_POSIX", *REPEATABLE, *sources, *flags, "-lm",

@@ -36,6 +36,11 @@ static void count_frame(void *context, struct timeline_stack *stack,
         !(frame->flags & FRAME_INHERITED) && info->catalog->names[frame->name].kind != NAME_STALL;
 }
 
+static void count_untimed(void *context, const struct timeline_count *count)
+{
+    ((struct info *)context)->events += count->calls;
+}
+
 static void count_mark(void *context, uint32_t thread, uint32_t name, uint64_t time_ns,
                        struct args args)
 {
@@ -73,6 +78,7 @@ static struct error *describe(char **paths, int path_count, bool as_json, bool a
     struct info info = { .catalog = timeline_catalog(reading.timeline) };
     struct timeline_visitor counter = { .context = &info,
                                         .enter = count_frame,
+                                        .count = count_untimed,
                                         .mark = count_mark,
                                         .counter = count_value,
                                         .span = count_span,

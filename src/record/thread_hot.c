@@ -170,12 +170,11 @@ void thread_take_called(struct thread *thread, uint64_t from, struct cursor *pay
     memcpy(slots, payload->at, size < sizeof(slots) ? size : sizeof(slots));
     unsigned kind = wire_kind(slots[0]);
     struct ring_event event = { .slot = slots[0], .second = slots[1] };
-    if (size != (kind == WIRE_ENTER_INSIDE ? 2 : 1) * sizeof(*slots))
+    bool is_entry = kind == WIRE_ENTER || kind == WIRE_ENTER_INSIDE || kind == WIRE_ENTER_ONLY;
+    if (!is_entry || size != (kind == WIRE_ENTER_INSIDE ? 2 : 1) * sizeof(*slots))
         cursor_fail(payload);
     else if (kind == WIRE_ENTER_ONLY)
         take_lone_entry(thread, &event, from);
-    else if (kind == WIRE_ENTER || kind == WIRE_ENTER_INSIDE)
-        take_entry(thread, &event, from);
     else
-        cursor_fail(payload);
+        take_entry(thread, &event, from);
 }

@@ -53,7 +53,8 @@ void print_flat(const struct view *view)
     if (samples_lead)
         print_sampled_flat(view, false);
     struct view timed = *view;
-    autofree bool *matches = timed.matches = matches_by_timing(view, false);
+    autofree bool *matches = matches_by_timing(view, false);
+    timed.matches = matches;
     for (size_t i = 0; i < SECTION_COUNT; i++) {
         if (sections[i].kind == NAME_FUNCTION && view->options->samples)
             continue;

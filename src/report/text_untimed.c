@@ -106,7 +106,8 @@ void print_untimed_flat(const struct view *view, size_t usual_limit)
     if (!view->catalog->timing_count)
         return;
     cleanup(untimed_view_deinit) struct view untimed = untimed_view_of(view);
-    autofree bool *matches = untimed.matches = matches_by_timing(view, true);
+    autofree bool *matches = matches_by_timing(view, true);
+    untimed.matches = matches;
     struct view_options unlimited = *view->options;
     unlimited.limit = NO_LIMIT;
     untimed.options = &unlimited;

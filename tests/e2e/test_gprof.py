@@ -69,7 +69,8 @@ def test_skip_leaves_gprof_its_hooks(tmp_path):
     assert recording.stdout == "intact\n"
     assert "leaf" not in counts(report(recording.trail))
     assert gprofs_counts(tmp_path, build())["leaf"] == 2 * (CALLS + CALLS // RARE_EVERY)
-    assert record(tmp_path, build(), options=("--skip", "leaf", "--hot", "off")).stdout == "patched\n"
+    without_gprof = record(tmp_path, build(), options=("--skip", "leaf", "--hot", "off"))
+    assert without_gprof.stdout == "patched\n"
 
 
 def test_threads_and_signals(tmp_path):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import signal
 
@@ -225,6 +226,12 @@ def test_every_view_marks_untimed_functions(steady):
     assert cells("--flat", "name") == {"middle": ("count", "1", "0"), "rare": exact}
     assert cells("--graph", "callee") == {"middle": ("count", "1", "0"), "rare": exact}
     assert cells("--tree", "name") == {"middle": ("count", "0", "0"), "rare": exact}
+
+
+def test_info_includes_counted_calls(steady):
+    recording, profile = steady
+    info = json.loads(ticktrail("info", "--format=json", recording.trail).stdout)
+    assert info["events"] == sum(counts(profile).values())
 
 
 def test_the_timeline_marks_them_too(steady):
