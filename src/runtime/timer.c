@@ -199,7 +199,7 @@ void timer_allow_during_ticks(int number)
 
 bool timer_interrupts_tick(const ucontext_t *context)
 {
-    // Only a tick blocks both of glibc's signals and not all others.
+    // The program cannot block glibc's two signals, and a tick does.
     uint64_t both = SIGNAL_BIT(TIMER_SIGNAL) | SIGNAL_BIT(TIMER_SIGNAL - 1);
     return (context->uc_sigmask.__val[0] & both) == both;
 }

@@ -88,6 +88,7 @@ static bool took_time(int error)
     return error == 0 || error == ETIMEDOUT || error == EOWNERDEAD;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): they come in parentheses
 #define STAND_IN(name, parameters, arguments, object, first_attempt, has_waited)                   \
     DEFINE_NEXT(name);                                                                             \
     EXPORT int name parameters                                                                     \
@@ -99,6 +100,7 @@ static bool took_time(int error)
             return NEXT(name) arguments;                                                           \
         RETURN_WAIT(name, object, NEXT(name) arguments, has_waited);                               \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // A call, its form with a deadline, and that with a clock too.
 #define STAND_INS(plain, timed, clocked, type, first_attempt, has_waited)                          \

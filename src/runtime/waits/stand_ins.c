@@ -15,7 +15,8 @@ void *next_find(struct next *next)
         function == dlvsym(RTLD_NEXT, next->name, "GLIBC_2.2.5"))
         function = dlvsym(RTLD_NEXT, next->name, "GLIBC_2.3.2");
     errno = saved_errno;
-    return next->function = function;
+    next->function = function;
+    return function;
 }
 
 __attribute__((constructor)) static void find_all(void)

@@ -71,7 +71,12 @@ static inline void arch_caller_registers(const uint64_t *frame, struct snapshot_
     ret->is_return_address = true;
 }
 
+// The program may have replaced memcpy().
 static inline void arch_copy(void *to, const void *from, size_t size)
 {
+#ifdef __clang_analyzer__
+    __builtin_memcpy(to, from, size);
+#else
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+#endif
 }
