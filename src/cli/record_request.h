@@ -1,0 +1,20 @@
+// What the command line asks of `record`.
+#pragma once
+
+#include "record/function_filter.h"
+#include "record/record.h"
+
+struct record_request {
+    struct record_options options; // all but its guest_directory
+    bool wants_help, names_sampling;
+
+    // What `options` points to.
+    VECTOR(struct slow_range) slow_ranges;
+    VECTOR(const char *) debug_folders;
+    struct function_filter filter;
+    char *default_path;
+};
+
+// Deinit it after an error too.
+struct error *record_request_parse(struct record_request *request, int argc, char **argv);
+void record_request_deinit(struct record_request *request);
