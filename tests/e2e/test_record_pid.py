@@ -35,7 +35,8 @@ def test_old_and_new_threads_until_it_ends(tmp_path, program):
         program.finish()
         assert "nothing lost. Next: ticktrail report " in recorder.finish()
     profile = report(recorder.trail)
-    assert sampled_ms(profile, "first") == about(200) and sampled_ms(profile, "second") == about(100)
+    assert sampled_ms(profile, "first") == about(200)
+    assert sampled_ms(profile, "second") == about(100)
     assert sampled_ms(profile, "main", "total_ns") == about(250)
     assert sampled_ms(profile, "waiter", "total_ns") > 0
     assert sorted(thread["name"] for thread in profile["threads"]) == [

@@ -216,12 +216,11 @@ def test_losses_are_counted_and_not_taken_for_the_kernel(tmp_path):
 
 
 def test_rings_shrink_to_what_may_be_locked(tmp_path):
-    """The outer recorder may take all that a user can lock beyond ulimit -l."""
-    inner = tmp_path / "inner.trail"
-    stderr = record_as("ordinary", tmp_path, "sh", "-c", 'ulimit -l "$(($(nproc --all) * 300))"; "$@"', "sh", TICKTRAIL, "record", "-o", inner,
-                       "--sampler", "perf", busy(), "first=100").stderr
-    profile = report(inner)
-    assert sampled_ms(profile, "first") + profile["lost"] > 80, stderr
+    # The user's own allowance may have gone to another recorder, so this is all that is certain.
+    script = 'ulimit -l "$(($(nproc --all) * 300))"; exec "$@"'
+    profile = report(record_as("ordinary", tmp_path, busy(), "first=100",
+                               prefix=["sh", "-c", script, "sh"], options=["--sampler=perf"]).trail)
+    assert sampled_ms(profile, "first") + profile["lost"] > 80
 
 
 def test_cpus_that_do_not_exist_are_skipped(tmp_path):
