@@ -31,7 +31,8 @@ static void retire_oldest(struct flight *flight)
     struct flight_chunk *chunk = flight->newest.first;
     flight->newest.first = chunk->next;
     const struct chunk_header *header = &chunk->header;
-    if (header->end_ticks > flight->from_ticks)
+    // Sensors are read while events wait in the rings, so theirs can be later than newer chunks'.
+    if (header->kind != CHUNK_SENSORS && header->end_ticks > flight->from_ticks)
         flight->from_ticks = header->end_ticks;
     if (header->kind != CHUNK_THREAD) {
         discard(flight, chunk);
