@@ -1,3 +1,4 @@
+#include "record/sampling/proc_files.h"
 #include "record/sampling/sampler.h"
 #include "record/thread.h"
 
@@ -26,11 +27,13 @@ static void reread_name(struct ring *ring)
     char name[sizeof(ring->name)] = { 0 };
     ssize_t size = read(fd, name, sizeof(name) - 1);
     close(fd);
+    if (size <= 0)
+        return;
+    name[size - 1] = 0;
     // After an exec, it is another program's name.
-    if (size > 0 && !wire_holder_died(&ring->shared->writer)) {
-        name[size - 1] = 0;
+    if (strcmp(name, ring->name) != 0 && !wire_holder_died(&ring->shared->writer) &&
+        proc_is_descendant(ring->pid))
         memcpy(ring->name, name, sizeof(name));
-    }
 }
 
 static void describe(struct thread *thread)

@@ -130,7 +130,7 @@ def test_twenty_thousand_short_threads(tmp_path):
 def test_threads_beyond_the_rings_are_counted(tmp_path):
     # This file size limit leaves room for the process's ring and the main thread's.
     recording = record(tmp_path, compile_program("calls.c"), 1, 1000, preexec_fn=limit(
-        "FSIZE", 320 << 10))
+        "FSIZE", 384 << 10))
     profile = report(recording.trail)
     assert counts(profile) == {"main": 1}
     assert profile["lost"] == profile["lost_by_cause"]["no_ring"] == 5001

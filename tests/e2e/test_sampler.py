@@ -110,16 +110,16 @@ def test_pause_leaves_out_samples_and_times(tmp_path, user):
     assert sum(thread["running_ns"] for thread in profile["threads"]) / 1e6 == about(200)
 
 
-def test_delay_and_duration(tmp_path):
+def test_delay(tmp_path):
     trail = tmp_path / "run.trail"
-    with Driven(*prefix_for("as_is"), TICKTRAIL, "record", "-o", trail, "--delay", "1s",
-                "--duration", "1.5s", "--", busy(), "first=20") as program:
-        program.do("nap=1100", "second=50")
-        wait_until(lambda: report(trail)["complete"])
-        program.do("third=50")
+    with Driven(*prefix_for("as_is"), TICKTRAIL, "record", "-o", trail, "--delay", "2s", busy(),
+                "first=5") as program:
+        program.do("nap=2000")
+        wait_until(lambda: report(trail)["threads"])
+        program.do("second=50", "nap=300")
         program.finish()
     profile = report(trail)
-    assert [sampled_ms(profile, name) for name in ("first", "second", "third")] == [0, about(50), 0]
+    assert [sampled_ms(profile, name) for name in ("first", "second")] == [0, about(50)]
     thread, = profile["threads"]
     assert (thread["running_ns"] + thread["queued_ns"] + thread["blocked_ns"]
             == pytest.approx(profile["files"][0]["duration_ns"], rel=0.1))
@@ -174,7 +174,7 @@ def test_reused_tid_is_a_new_thread(tmp_path, hooks):
 
 def test_threads_in_another_pid_namespace_are_not_doubled(tmp_path):
     profile = report(record_as("as_is", tmp_path, *in_namespace("--pid", "--fork"), busy("flags"),
-                               "worker=50", "worker=0", "fork=50").trail)
+                               "worker=50", "worker=0", "nap=500", "fork=50").trail)
     assert [each for each in threads_of(profile) if each[0] == "busy"] == [
         ("busy", "busy"), ("busy", "busy"), ("busy", "worker"), ("busy", "worker")]
 

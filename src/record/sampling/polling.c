@@ -3,30 +3,16 @@
 #include "record/process.h"
 
 #include <sys/param.h>
-#include <unistd.h>
 
 enum {
-    MAX_ANCESTORS = 256,
     MIN_INTERVAL_NS = 10 * 1000 * 1000,
     // Reading a thread's times takes about a hundredth of this.
     INTERVAL_NS_FOR_EACH_THREAD = 1000 * 1000,
 };
 
-// In another PID namespace, the ring's pid would be some stranger's.
-static bool is_descendant(uint32_t pid)
-{
-    struct proc_thread process = { .parent_pid = pid };
-    for (int depth = 0; depth < MAX_ANCESTORS && process.parent_pid; depth++) {
-        proc_read_thread(process.parent_pid, process.parent_pid, &process);
-        if (process.parent_pid == (uint32_t)getpid())
-            return true;
-    }
-    return false;
-}
-
 struct image *polling_meet_process(struct census *census, const struct ring *ring)
 {
-    if (!is_descendant(ring->pid))
+    if (!proc_is_descendant(ring->pid))
         return NULL;
     return census_add_image(census, ring->pid, 0, ring->name, ring->start_ticks);
 }

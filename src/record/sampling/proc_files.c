@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 enum {
+    MAX_ANCESTORS = 256,
     READ_BYTES = 1024,
     // Fields of a thread's stat, as proc(5) numbers them.
     STAT_PARENT = 4,
@@ -89,6 +90,17 @@ bool proc_is_running(uint32_t pid)
     int64_t thread_count;
     return proc_read_thread(pid, pid, &first) ||
            (proc_read_status(pid, "Threads", &thread_count) && thread_count > 1);
+}
+
+bool proc_is_descendant(uint32_t pid)
+{
+    struct proc_thread process = { .parent_pid = pid };
+    for (int depth = 0; depth < MAX_ANCESTORS && process.parent_pid; depth++) {
+        proc_read_thread(process.parent_pid, process.parent_pid, &process);
+        if (process.parent_pid == (uint32_t)getpid())
+            return true;
+    }
+    return false;
 }
 
 bool proc_read_status(uint32_t tid, const char *key, int64_t *ret)

@@ -34,6 +34,9 @@ bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *ret);
 // Whether any of its threads is left.
 bool proc_is_running(uint32_t pid);
 
+// Of ours. A pid that was taken in another PID namespace is some stranger's here.
+bool proc_is_descendant(uint32_t pid);
+
 // The last number on the line of the thread's status that has this key.
 bool proc_read_status(uint32_t tid, const char *key, int64_t *ret);
 
