@@ -92,17 +92,37 @@ static bool is_changing_robust_list(void)
     return head && head->list_op_pending;
 }
 
-// A tick never waits for the recorder, since the program would be deaf to signals meanwhile.
-static size_t room_in_ring(void)
+// A tick never waits for the recorder, since the program would be deaf to signals meanwhile. It may
+// cut the stack short, and returns false if too little of it would fit.
+static bool fit_in_ring(struct stack_view *stack)
 {
-    if (this_thread.generation != this_process.generation && is_changing_robust_list())
-        return 0;
-    return thread_ensure_ring() ? writer_free_blocks(&this_thread.writer) * STACK_BYTES_PER_BLOCK
-                                : 0;
+    const struct writer *writer = &this_thread.writer;
+    size_t room_bytes = writer_free_blocks(writer) * STACK_BYTES_PER_BLOCK;
+    if (room_bytes) {
+        stack->size_bytes = MIN(stack->size_bytes, room_bytes);
+        return true;
+    }
+    // A thread whose calls outrun the recorder is always in its last block.
+    uint64_t rest_bytes = writer->limit - writer->ring->head;
+    size_t header_bytes = stack->size_bytes / 16 + WIRE_MAX_PAYLOAD_BYTES;
+    return rest_bytes <= WIRE_BLOCK_BYTES && stack->size_bytes + header_bytes <= rest_bytes;
 }
 
-static __attribute__((noinline)) void send_tick(const ucontext_t *context, size_t room_bytes)
+static __attribute__((noinline)) bool send_tick(const ucontext_t *context)
 {
+    if ((this_thread.generation != this_process.generation && is_changing_robust_list()) ||
+        !thread_ensure_ring())
+        return false;
+    const ucontext_t *beneath = arch_context_beneath(context);
+    if (sys_can_read(beneath) && sys_can_read(&beneath->uc_sigmask))
+        context = beneath;
+    struct snapshot_registers registers;
+    arch_interrupted_registers(context, &registers);
+    struct stack_view stack =
+        snapshot_view(registers.values[SNAPSHOT_STACK_POINTER], this_timer.slot->scratch);
+    if (!fit_in_ring(&stack))
+        return false;
+
     struct cpu_times now = read_clocks();
     const struct cpu_times *then = &this_timer.sampled;
     uint64_t ticked_ns = now.user_and_kernel_ns - then->user_and_kernel_ns;
@@ -115,27 +135,17 @@ static __attribute__((noinline)) void send_tick(const ucontext_t *context, size_
     record_number(&record, now.user_ns - then->user_ns);
     this_timer.sampled = now;
     this_timer.has_sampled = true;
-
-    struct snapshot_registers registers;
-    const ucontext_t *beneath = arch_context_beneath(context);
-    if (sys_can_read(beneath) && sys_can_read(&beneath->uc_sigmask))
-        context = beneath;
-    arch_interrupted_registers(context, &registers);
-    struct stack_view stack =
-        snapshot_view(registers.values[SNAPSHOT_STACK_POINTER], this_timer.slot->scratch);
-    stack.size_bytes = MIN(stack.size_bytes, room_bytes);
     record_snapshot(&record, &registers, stack);
     record_end(&record);
+    return true;
 }
 
 static void take_tick(const ucontext_t *context)
 {
     uintptr_t stack_left =
         (uintptr_t)__builtin_frame_address(0) - (uintptr_t)context->uc_stack.ss_sp;
-    size_t room_bytes = stack_left < TICK_STACK_BYTES ? 0 : room_in_ring();
-    if (room_bytes) {
+    if (stack_left >= TICK_STACK_BYTES && send_tick(context)) {
         this_timer.put_off = 0;
-        send_tick(context, room_bytes);
     } else if (++this_timer.put_off == MAX_PUT_OFF) {
         session->lost_samples += MAX_PUT_OFF;
         this_timer.put_off = 0;
