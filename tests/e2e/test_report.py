@@ -347,10 +347,9 @@ def test_a_name_matches_with_its_template_arguments(templates, pattern):
 
 @pytest.mark.parametrize("columns", [80, 120])
 def test_places_stand_in_one_column(templates, columns):
-    tables = [re.findall(r"(?m)^(.*  )\S+:\d+$", table)
-              for table in text(templates, columns=columns).split("\n\n")]
-    assert max(map(len, tables)) > 3
-    assert all(len(set(map(len, before_places))) <= 1 for before_places in tables)
+    functions = text(templates, columns=columns).partition("\nSamples\n")[0]
+    places = list(re.finditer(r"^(.*  )\S+:\d+$", functions, re.MULTILINE))
+    assert len(places) > 3 and len({len(place[1]) for place in places}) == 1
 
 
 def test_the_window_line_can_be_reused(steps):
