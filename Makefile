@@ -11,7 +11,7 @@ export CMAKE_GENERATOR ?= Ninja
 configure = cmake -S . -B $(BUILD) -DTICKTRAIL_TESTS=$(1) $(CMAKE_FLAGS)
 with_perfetto = PERFETTO_DIST="$$(scripts/fetch-perfetto $(BUILD)/perfetto)"
 
-.PHONY: all demo test lint fuzz bench bench-scale clean
+.PHONY: all demo test lint fuzz bench clean
 .NOTPARALLEL:
 
 all:
@@ -37,17 +37,12 @@ fuzz:
 	@scripts/install-packages build test
 	tests/fuzz/run $(FUZZ_SECONDS)
 
-bench: all
-	@scripts/install-packages bench
-	$(PYTHON) bench/cpu.py $(BENCH_FLAGS)
-	$(PYTHON) bench/sampling.py
-	$(PYTHON) bench/hot.py
-	$(PYTHON) bench/python.py
-	$(PYTHON) bench/waits.py
+bench: bench-cpu bench-hot bench-sampling
 
-bench-scale: all
+# One script of bench/, as in: make bench-python
+bench-%: all
 	@scripts/install-packages bench
-	$(with_perfetto) $(PYTHON) bench/scale.py $(BENCH_FLAGS)
+	$(if $(filter scale,$*),$(with_perfetto)) $(PYTHON) bench/$*.py $(BENCH_FLAGS)
 
 clean:
 	rm -rf $(BUILD)
