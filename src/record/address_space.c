@@ -67,14 +67,20 @@ struct place {
     struct symbol symbol;
 };
 
-static struct place locate(const struct lookup *lookup, uint64_t address)
+static const struct mapping *mapping_at(const struct address_space *space, uint64_t address)
 {
-    struct place place = { 0 };
-    uint32_t layout = lookup->space->sites_layout;
-    vector_for_each (mapping, &lookup->space->mappings)
+    const struct mapping *found = NULL;
+    uint32_t layout = space->sites_layout;
+    vector_for_each (mapping, &space->mappings)
         if (mapping->low <= address && address < mapping->high && mapping->first_layout <= layout &&
             layout <= mapping->last_layout)
-            place.mapping = mapping;
+            found = mapping;
+    return found;
+}
+
+static struct place locate(const struct lookup *lookup, uint64_t address)
+{
+    struct place place = { .mapping = mapping_at(lookup->space, address) };
     if (place.mapping)
         place.file = modules_symbols(lookup->modules, place.mapping->module, lookup->pid);
     place.has_symbol =
@@ -97,6 +103,7 @@ static uint32_t name_of(const struct lookup *lookup, const struct place *place, 
         struct name name;
         char *text = function_name(module, address - place->mapping->bias, &name);
         name.module = module->load_path; // as ldd shows it
+        map_insert(&lookup->hot->modules, (uintptr_t)module);
         hot_meet(lookup->hot, id, &name, place->has_symbol);
         free(text);
     }
@@ -201,6 +208,13 @@ uint32_t address_space_caller(struct address_space *space, struct modules *modul
                               struct names *names, const struct caller_query *query)
 {
     uint64_t address = (query->return_address - 1) & WIRE_48_BITS;
+    // Reading the debug data of, say, the C library would keep the program waiting at a full ring.
+    if (!map_find(&space->sites, FUNCTION_KEY | address)) {
+        const struct mapping *mapping = mapping_at(space, address);
+        if (mapping && !map_find(&query->hot->modules, (uintptr_t)mapping->module) &&
+            space->sites.count < MAX_SITES)
+            map_insert(&space->sites, FUNCTION_KEY | address)->value = NO_FUNCTION;
+    }
     uint32_t name = address_space_function(space, modules, names, query->pid, address);
     if (name == NO_FUNCTION || !hot_function(query->hot, name)->has_inlined_hooks)
         return name;

@@ -72,7 +72,8 @@ struct caller_query {
     struct hot *hot;
 };
 
-// The same for the function that made a call, which may be an inlined copy that has hooks.
+// The same for the function that made a call, which may be an inlined copy that has hooks. It
+// looks only in modules whose hooks have run.
 uint32_t address_space_caller(struct address_space *space, struct modules *modules,
                               struct names *names, const struct caller_query *query);
 

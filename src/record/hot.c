@@ -31,6 +31,7 @@ void hot_init(struct hot *hot, const struct record_options *options, struct sink
 void hot_deinit(struct hot *hot)
 {
     vector_deinit(&hot->functions);
+    map_deinit(&hot->modules);
     count_chunk_deinit(&hot->chunk);
 }
 

@@ -20,6 +20,7 @@ struct hot {
     struct sink *sink;
     bool selects;                          // some function may be skipped or untimed
     VECTOR(struct hot_function) functions; // by name
+    struct map modules;                    // in which hooks have run, by their address
     uint64_t most_timed_calls;             // that the hooks of any one thread have sent
 
     // For call_counts.c.
