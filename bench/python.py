@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import sys
 import tempfile
 from pathlib import Path
 
@@ -42,12 +41,15 @@ def main() -> None:
         for version in options.versions:
             progress(f"Python {version}")
             python = output_of([ROOT / "scripts" / "fetch-python", BUILD / "pythons", version])
-            python = python.strip() or sys.exit(1)
+            if not (python := python.strip()):
+                continue  # the script has said why
             source = next(Path(python).parents[1].glob("lib/python3.*/_pydecimal.py"))
             programs: dict[str, Command] = {"tokenize": ["-m", "tokenize", source],
                                             "fib(28)": [folder / "fib.py"]}
             for program, arguments in programs.items():
                 rows.append([program, version, *compare(python, arguments, folder, options.rounds)])
+    if not rows:
+        return
     print(f"{machine()}; best of {options.rounds} interleaved rounds\n")
     print_table(["Program", "Python", "Calls", "Untraced", "CPU time, cProfile / ticktrail",
                  "ticktrail's slowdown", "cProfile's", "Holds"],

@@ -3,6 +3,7 @@
 import collections
 import functools
 import json
+import os
 import re
 import shutil
 import signal
@@ -26,7 +27,8 @@ def fetch(version):
 
 
 def python(version):
-    return fetch(version) or pytest.skip("needs micromamba, to fetch Python")
+    give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    return fetch(version) or give_up(f"needs micromamba and a network, to fetch Python {version}")
 
 
 def record(folder, *command, options=(), **more):
@@ -300,11 +302,11 @@ def test_samples_are_taken_on_request(tmp_path, options):
     assert bool(profile["samples"]) == bool(options)
 
 
-def test_an_older_python_runs_and_gets_one_line(tmp_path):
-    recording = record(tmp_path, "sh", "-c", '"$0" -c "print(1)"; "$0" -c pass', python("3.9"))
-    assert recording.stdout == "1\n"
-    [notice] = notices(recording)
-    assert notice.startswith("--python needs Python 3.10 to 3.14, so it leaves out 3.9.")
+@pytest.mark.parametrize("version", ["2.7.18", "3.9.25", "3.15.0a1", "4.10.0"])
+def test_another_python_runs_and_gets_one_line(tmp_path, version):
+    program = harness.compile_program("python/other_version.c", hooks="none", flags=["-rdynamic"])
+    recording = record(tmp_path, "sh", "-ec", '"$0"; "$0"', program, env={"VERSION": version})
+    assert notices(recording) == [f"--python needs Python 3.10 to 3.14, so it leaves out {version}"]
 
 
 def test_a_command_with_no_python_gets_one_line(tmp_path):
@@ -312,17 +314,39 @@ def test_a_command_with_no_python_gets_one_line(tmp_path):
         "--python traced nothing: the command ran no CPython interpreter"]
 
 
+def fake_torch(folder, release, *flags):
+    """The environment in which `import torch` finds it."""
+    library = harness.compile_library("python/fake_torch.c", hooks="none", flags=[
+        "-Wl,-soname,libtorch_cpu.so,--no-as-needed", *flags])
+    (folder / "torch").mkdir()
+    (folder / "torch" / "__init__.py").write_text(
+        f"import ctypes; ctypes.CDLL('{library}'); __version__ = '{release}'")
+    return {"PYTHONPATH": folder}
+
+
+@pytest.mark.parametrize("release, flags, is_observed", [
+    *((release, ["-lstdc++"], True) for release in ["2.0.1", "2.11.0+cu130", "2.13.0a0+git1"]),
+    *((release, ["-lstdc++"], False) for release in ["1.13.1", "2.14.0.dev1", "3.0.0", "2", "x"]),
+    ("2.11.0", [], False),
+    ("2.11.0", ["-lstdc++", "-fvisibility=hidden"], False),
+    ("2.11.0", ["-lstdc++", "-Wl,-soname,libtorch_other.so"], False),
+])
+def test_only_a_known_pytorch_is_observed(tmp_path, release, flags, is_observed):
+    recording = record(tmp_path, python("3.14"), "-S", "-c", "import torch",
+                       env=fake_torch(tmp_path, release, *flags))
+    assert (recording.stdout, notices(recording)) == (("observed\n", []) if is_observed else ("", [
+        f"--python leaves out the operators of this PyTorch {release}: it knows only the usual "
+        "builds of 2.0 to 2.13"]))
+
+
 @pytest.mark.parametrize("version", MECHANISMS)
-def test_an_old_pytorchs_profiler_hears_of_no_call_that_began_before_it(tmp_path, version):
-    (tmp_path / "torch").mkdir()
-    library = harness.compile_library("plugin_a.c", hooks="none",
-                                      flags=["-Wl,-soname,libtorch_cpu.so"])
-    (tmp_path / "torch" / "__init__.py").write_text(f"import ctypes; ctypes.CDLL('{library}')")
-    recording = play(tmp_path, version, "with_torch", env={"PYTHONPATH": tmp_path})
-    plain = harness.run(python(version), "-S", SCENES, "with_torch", env={"PYTHONPATH": tmp_path})
+@pytest.mark.parametrize("release", ["2.9.1", "2.10.0a0+b558c98"])
+def test_an_old_pytorchs_profiler_hears_of_no_call_that_began_before_it(tmp_path, version, release):
+    env = fake_torch(tmp_path, release)
+    recording = play(tmp_path, version, "with_torch", env=env)
+    plain = harness.run(python(version), "-S", SCENES, "with_torch", env=env)
     assert recording.stdout == plain.stdout and plain.stdout.startswith("return call return")
     assert leaves(recording.trail) == 1
-    assert "PyTorch 2 only" in notices(recording)[0]
 
 
 def test_pytorch_operators(tmp_path):

@@ -68,7 +68,8 @@ static int on_event(py_object *context, py_object *frame, int event, py_object *
 static void adopt(py_thread *thread)
 {
     struct thread_hooks *hooks = hooks_of(thread);
-    if (hooks->slots[our_slot] || has_stopped ||
+    // A thread that C code is starting is listed, with no lock of ours, before it is filled in.
+    if (hooks->slots[our_slot] || has_stopped || !hooks->uses_tracing ||
         PyThreadState_GetInterpreter(thread) != PyInterpreterState_Main())
         return;
     if (hooks->slots[PROFILER] == on_event)

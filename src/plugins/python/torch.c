@@ -6,18 +6,24 @@
 #include "plugins/python/objects.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+// As 100 * major + minor. Before raising the newest, compare ATen/record_function.h with this file.
 enum {
-    FIRST_TOLERANT_MINOR_VERSION = 10
+    OLDEST_VERSION = 200,
+    FIRST_TOLERANT_VERSION = 210,
+    NEWEST_VERSION = 213,
 };
 
-// at::RecordScope. Those of record_function() are left out: they need not nest.
+// at::RecordScope. Those of record_function() and of TorchScript's functions are left out: they may
+// end in another thread.
 enum {
     SCOPE_OPERATOR,
     SCOPE_BACKWARD,
-    SCOPE_TORCHSCRIPT,
 };
 
 // at::RecordFunctionCallback of PyTorch 2, which is passed on the stack.
@@ -50,35 +56,64 @@ static void on_end(const void *call, void *context)
     host->pop(domain);
 }
 
-void torch_watch(void)
+static bool add_observer(void)
 {
     // The handle is kept, as our pointers into the library are.
-    void *library = domain ? NULL : dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
-    if (!library)
-        return;
-    domain = name_of("PyTorch")->name;
-    uint64_t (*add_observer)(struct observer) =
+    void *library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+    // This is libstdc++'s std::cout. Another C++ library may return a unique_ptr in a register.
+    if (!library || !dlsym(library, "_ZSt4cout"))
+        return false;
+    uint64_t (*add)(struct observer) =
         dlsym(library, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
     disable_observer = dlsym(library, "_ZN2at15disableCallbackEm");
     name_of_call = dlsym(library, "_ZNK2at14RecordFunction4nameEv");
-
-    py_owned py_object *torch = PyMapping_GetItemString(PyImport_GetModuleDict(), "torch");
-    py_owned_text char *version = py_text_attribute(torch, "__version__");
-    char *rest = NULL;
-    long major = version ? strtol(version, &rest, 10) : 0;
-    if (major < 2 ||
-        (major == 2 && strtol(rest + (*rest == '.'), NULL, 10) < FIRST_TOLERANT_MINOR_VERSION))
-        torch_needs_no_builtins();
-    if (major != 2 || !add_observer || !disable_observer || !name_of_call) {
-        host->notice("--python shows the operators of PyTorch 2 only, and the program has another");
-        return;
-    }
-    handle = add_observer((struct observer){
+    if (!add || !disable_observer || !name_of_call)
+        return false;
+    domain = name_of("PyTorch")->name;
+    handle = add((struct observer){
         .start = on_start,
         .end = on_end,
         .probability = 1,
-        .flags = { [SCOPE_OPERATOR] = true, [SCOPE_BACKWARD] = true, [SCOPE_TORCHSCRIPT] = true },
+        .flags = { [SCOPE_OPERATOR] = true, [SCOPE_BACKWARD] = true },
     });
+    return true;
+}
+
+// 0 if the text is no version.
+static int number_of(const char *version)
+{
+    char *rest;
+    unsigned long major = strtoul(version, &rest, 10);
+    unsigned long minor = *rest == '.' ? strtoul(rest + 1, NULL, 10) : ULONG_MAX;
+    return major < 100 && minor < 100 ? (int)(100 * major + minor) : 0;
+}
+
+// Such as 2.10.0a0+b558c98 or 2.10.0.dev20250901, which may be little more than the release before.
+static bool is_prerelease(const char *version)
+{
+    const char *suffix = version + strspn(version, "0123456789.");
+    return *suffix == 'a' || *suffix == 'd';
+}
+
+void torch_watch(void)
+{
+    static atomic_bool has_looked;
+    // Other packages have a torch/__init__.py too.
+    py_owned py_object *torch = PyMapping_GetItemString(PyImport_GetModuleDict(), "torch");
+    py_owned_text char *version = py_text_attribute(torch, "__version__");
+    if (!version || atomic_exchange(&has_looked, true))
+        return;
+    int number = number_of(version);
+    if (number - is_prerelease(version) < FIRST_TOLERANT_VERSION)
+        torch_needs_no_builtins();
+    if (number >= OLDEST_VERSION && number <= NEWEST_VERSION && add_observer())
+        return;
+    char text[192];
+    snprintf(text, sizeof(text),
+             "--python leaves out the operators of this PyTorch %.64s: it knows only the usual "
+             "builds of 2.%d to 2.%d",
+             version, OLDEST_VERSION % 100, NEWEST_VERSION % 100);
+    host->notice(text);
 }
 
 void torch_unwatch(void)
