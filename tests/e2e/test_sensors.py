@@ -107,6 +107,19 @@ def test_a_child_with_no_ring_is_followed(tmp_path, needs_counters):
     assert parent < BASE_BYTES and 31 * MB < child < 32 * MB + BASE_BYTES
 
 
+@pytest.mark.parametrize("sampler", ["auto", "off"])
+def test_a_pid_namespace_counts_once_and_brings_in_no_stranger(tmp_path, sampler):
+    unshare = ["unshare", "--user", "--pid", "--fork"]
+    if harness.run(*unshare, "true", status=None).returncode:
+        pytest.skip("this machine does not let us create namespaces")
+    recording = record(tmp_path, *unshare, *consume("write 4 sleep 500 usage"),
+                       options=[*FAST, "--sampler", sampler])
+    _, faults, _ = own_usage(recording)
+    used = totals(recording.trail)
+    assert used["written"] // MB == 4 and faults < used["minor_faults"] < faults + 2000
+    assert len(peaks(recording.trail)) == 1
+
+
 def test_exec_goes_on_under_the_new_program(tmp_path):
     trail = record(tmp_path, "env", *consume("sleep 200 write 4"), options=FAST).trail
     profile = report(trail)

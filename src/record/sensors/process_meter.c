@@ -1,5 +1,7 @@
 #include "record/sensors/process_meter.h"
 
+#include "record/sampling/proc_files.h"
+
 #include <sys/param.h>
 
 enum {
@@ -10,6 +12,8 @@ enum {
 struct metered {
     uint32_t pid;
     bool is_older;   // than the recording
+    bool is_ours;    // and not a stranger with the same pid
+    bool is_nested;  // in a PID namespace, so the trail may know it by another number
     bool has_ended;  // and its last reading is made
     bool has_gone;   // its pid is free
     bool has_news;   // `usage` was read in this round
@@ -97,16 +101,29 @@ static void take_late_ends(struct process_meter *meter, meter_news_list *ends)
     pthread_mutex_unlock(&meter->lock);
 }
 
+static bool is_ours(const struct process_meter *meter, struct metered *process)
+{
+    if (meter->trusts_pids || process->is_ours)
+        return true;
+    if (!(process->is_ours = proc_is_descendant(process->pid)))
+        return false;
+    int64_t own_pid;
+    process->is_nested =
+        proc_read_status(process->pid, "NSpid", &own_pid) && own_pid != process->pid;
+    return true;
+}
+
 // A process that has not run has nothing new, which makes idle ones nearly free.
 static void look_at(struct process_meter *meter, struct metered *process)
 {
     uint64_t clock_ns;
     process->has_gone = !usage_read_clock(process->pid, &clock_ns) ||
                         (process->clock_ns != UINT64_MAX && clock_ns < process->clock_ns);
-    if (process->has_gone || process->has_ended || clock_ns == process->clock_ns)
+    if (process->has_gone || process->has_ended || clock_ns == process->clock_ns ||
+        !is_ours(meter, process))
         return;
     process->clock_ns = clock_ns;
-    process->has_news = usage_read(process->pid, clock_ns, &process->usage);
+    process->has_news = !process->is_nested && usage_read(process->pid, clock_ns, &process->usage);
     process->owes_switches = process->owes_gpu_search = true;
     meter->has_run = true;
 }

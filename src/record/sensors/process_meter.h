@@ -23,6 +23,8 @@ typedef VECTOR(struct meter_news) meter_news_list;
 struct process_meter {
     // What a process that started earlier had used by its first reading is left out.
     uint64_t from_ticks;
+    // They all come from the kernel. Otherwise only our descendants are read.
+    bool trusts_pids;
     // A child's peak includes ours at the time that we started it.
     uint64_t own_peak_bytes;
     VECTOR(struct metered *) processes; // oldest first

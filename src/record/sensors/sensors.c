@@ -105,7 +105,8 @@ struct sensors *sensors_create(const struct record_options *options, struct sink
                                  .output = { .sink = sink },
                                  .start_ticks = host_clock_ticks(),
                                  .command_io_fd = -1,
-                                 .meter = { .lock = PTHREAD_MUTEX_INITIALIZER },
+                                 .meter = { .lock = PTHREAD_MUTEX_INITIALIZER,
+                                            .trusts_pids = running_pid != 0 },
                                  .is_attached = running_pid != 0,
                                  .is_metering = !options->delay_ns };
     open_counters(sensors, options->counters, running_pid);
@@ -277,9 +278,14 @@ void sensors_finish(struct sensors *sensors, const struct recorder *recorder)
         watch_all(sensors, recorder);
     else
         begin(sensors, recorder);
-    for (int i = 0; i < SOURCE_COUNT; i++)
-        if (sensors->pollers[i] && !poller_stop(sensors->pollers[i]))
-            sensors->is_stuck = true;
+    for (int i = 0; i < SOURCE_COUNT; i++) {
+        if (!sensors->pollers[i] || poller_stop(sensors->pollers[i]))
+            continue;
+        sensors->is_stuck = true;
+        if (i == SOURCE_PROCESSES)
+            sink_notice(sensors->output.sink,
+                        "the totals of resources lack their last reading: /proc took too long");
+    }
     sensors->is_metering = false;
     sensors_flush(sensors, true);
 }
