@@ -62,8 +62,8 @@ def test_skipped_functions_stop_making_events(tmp_path, compiler, variant):
 
 
 def test_a_stripped_file_can_be_skipped_too(tmp_path):
-    recording = record(tmp_path, scenes(flags=("-s",)), "unattended", options=("--skip", "lib:scenes"),
-                       status=-signal.SIGKILL)
+    recording = record(tmp_path, scenes(flags=("-s",)), "unattended",
+                       options=("--skip", "lib:scenes"), status=-signal.SIGKILL)
     assert counts(report(recording.trail)) == {}
 
 
