@@ -22,7 +22,7 @@ struct image {
     // The sampler's.
     struct image *parent; // to take the code from, in the round that began it
     struct code_map code;
-    uint64_t polled_ticks;
+    uint64_t polled_ticks, sample_count;
     bool is_muted;
     uint64_t state_count, next_state_ticks; // as in `struct thread`
 };

@@ -9,7 +9,8 @@
 #include <sys/param.h>
 
 enum {
-    MAX_UNOPENED_MAPPINGS = 1024
+    MAX_UNOPENED_MAPPINGS = 1024,
+    START_UP_SAMPLES = 2,
 };
 
 struct sampler {
@@ -228,8 +229,10 @@ static void write_sample(struct sampler *sampler, struct task *task, const struc
                                     .count = 1,
                                     .running_ns = sampler->keeper.period_ns };
     sampler->stack.count = 0;
-    // In the middle of an exec or an exit, there is no program to have called the kernel.
-    if (copy->stack_bytes || !copy->is_in_kernel) {
+    // In the middle of an exec or an exit, there is no program to have called the kernel. Just
+    // after an exec it is the loader, whose symbols take longer to read than a short command runs.
+    bool is_starting = image->exec_ticks && image->sample_count++ < START_UP_SAMPLES;
+    if (!copy->is_in_kernel || (copy->stack_bytes && !is_starting)) {
         code_map_open(&image->code, &recorder->modules, image->pid);
         struct sample_origin origin = { .space = &image->code.space,
                                         .modules = &recorder->modules,
