@@ -30,7 +30,7 @@ WORKLOADS: dict[str, tuple[Command, int]] = {
 
 
 def compare(command: Command, runs: int) -> list[str]:
-    variants = {Path("off.trail"): ["--no-sensors"], Path("on.trail"): []}
+    variants: dict[Path, list[str]] = {Path("off.trail"): ["--no-sensors"], Path("on.trail"): []}
     rounds = [[measure([TICKTRAIL, "record", "-o", trail, *options, "--", *command])
                for trail, options in variants.items()] for _ in range(runs)]
     off, on = (best(costs) for costs in zip(*rounds))
