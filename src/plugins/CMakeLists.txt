@@ -41,7 +41,7 @@ endfunction()
 find_path(OPENCL_INCLUDE_DIR CL/cl_layer.h)
 if(OPENCL_INCLUDE_DIR AND Python3_FOUND)
   ticktrail_described_plugin(opencl ${OPENCL_INCLUDE_DIR}
-    ARGUMENTS ${OPENCL_INCLUDE_DIR} READS ${OPENCL_INCLUDE_DIR}/CL/cl.h)
+    ARGUMENTS ${CMAKE_C_COMPILER} ${OPENCL_INCLUDE_DIR} READS ${OPENCL_INCLUDE_DIR}/CL/cl.h)
   target_sources(ticktrail-opencl PRIVATE ${device_sources})
 else()
   message(STATUS "Leaving out OpenCL tracing: it needs Python 3 and OpenCL's headers")
@@ -52,11 +52,20 @@ find_library(HIP_LIBRARY amdhip64 HINTS $ENV{ROCM_PATH}/lib /opt/rocm/lib)
 if(HIP_INCLUDE_DIR AND HIP_LIBRARY AND Python3_FOUND)
   ticktrail_described_plugin(hip ${HIP_INCLUDE_DIR}
     ARGUMENTS ${CMAKE_C_COMPILER} ${CMAKE_READELF} ${HIP_INCLUDE_DIR} ${HIP_LIBRARY}
-    READS ${HIP_LIBRARY} WRITES hip.map)
-  target_compile_definitions(ticktrail-hip PRIVATE __HIP_PLATFORM_AMD__)
-  target_compile_options(ticktrail-hip PRIVATE -Wno-deprecated-declarations)
-  target_link_options(ticktrail-hip PRIVATE
+    READS ${HIP_LIBRARY} WRITES hip_stubs.h hip.map)
+  add_library(ticktrail-hip-stubs MODULE hip/preload/stubs.c)
+  add_dependencies(ticktrail-hip-stubs hip_functions)
+  target_link_libraries(ticktrail-hip-stubs PRIVATE ${CMAKE_DL_LIBS})
+  target_include_directories(ticktrail-hip-stubs SYSTEM PRIVATE
+    ${HIP_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_options(ticktrail-hip-stubs PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/hip.map)
+  set_target_properties(ticktrail-hip-stubs PROPERTIES
+    C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${TICKTRAIL_GUEST_DIR})
+  foreach(target ticktrail-hip ticktrail-hip-stubs)
+    target_compile_definitions(${target} PRIVATE __HIP_PLATFORM_AMD__)
+    target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
+  endforeach()
 else()
   message(STATUS "Leaving out HIP calls: they need Python 3, and HIP's headers and library")
 endif()

@@ -63,7 +63,7 @@ static void offer_gpu_plugins(const char *guest_directory)
 {
     offer(guest_directory, &cuda);
     offer(guest_directory, &opencl);
-    error_destroy(preload(guest_directory, "HIP plugin", "libticktrail-hip.so"));
+    error_destroy(preload(guest_directory, "HIP plugin", "libticktrail-hip-stubs.so"));
     // AMD's runtime ends a program that names a tool, if it cannot then load the SDK.
     autofree char *sdk = rocm_find_sdk();
     if (sdk) {

@@ -67,6 +67,12 @@ def test_a_program_without_hip_cannot_find_its_functions(tmp_path):
     assert harness.record(tmp_path, "/usr/bin/python3", "-c", script).stdout == "False\n"
 
 
+def test_a_program_without_hip_loads_only_the_stubs(tmp_path):
+    maps = harness.record(tmp_path, "cat", "/proc/self/maps").stdout
+    stubs, = {line.split(None, 5)[5] for line in maps.splitlines() if "libticktrail-hip" in line}
+    assert harness.run("readelf", "--wide", "--relocs", stubs).stdout.count(" R_") < 50
+
+
 def record_on_doubles(folder, *arguments, flags=(), env=None, **options):
     (folder / "lib").mkdir()
     shutil.copy(harness.compile_library("rocm/sdk_double.c", hooks="none", flags=[*flags, "-ldl"]),
@@ -134,10 +140,19 @@ def test_a_killed_program_keeps_its_finished_work(tmp_path):
     assert Events(trail).states() == {("scale(float*, int)", "done"): 4, ("Memcpy DtoH", "done"): 1}
 
 
+def test_a_child_that_is_the_first_to_use_the_gpu_keeps_its_work(tmp_path):
+    trail = record_on_doubles(tmp_path, "fork").trail
+    assert Events(trail).states() == {("scale(float*, int)", "done"): 4, ("Memcpy DtoH", "done"): 1}
+
+
+def test_an_sdk_that_was_loaded_privately(tmp_path):
+    trail = record_on_doubles(tmp_path, env={"SDK_IS_PRIVATE": 1}).trail
+    assert harness.counts(harness.report(trail), "kernels") == {"scale(float*, int)": 4}
+
+
 def test_dropped_records_are_counted(tmp_path):
     lost = harness.report(record_on_doubles(tmp_path, env={"SDK_DROPS": 1}).trail)["lost_by_cause"]
-    # Three with each flush, of which a slow machine can have more than one.
-    assert lost["vendor"] in (3, 6, 9, 12, 15)
+    assert lost["vendor"] == 3
 
 
 def test_a_refusal_costs_the_kernels_and_one_line(tmp_path):

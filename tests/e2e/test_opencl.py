@@ -1,11 +1,16 @@
 import json
+import re
+import shutil
 import signal
+import sys
 
 import pytest
 
 import harness
 import opencl
 from device_events import Events, length
+
+DESCRIBE = harness.PROGRAMS.parent.parent / "src" / "plugins" / "describe" / "opencl.py"
 
 
 def record_arguments(folder, *options):
@@ -138,6 +143,28 @@ def test_a_killed_program_keeps_what_finished_beside_a_hang(tmp_path, scenes):
     last = harness.report(recording.trail, "--api-calls")["api_call_list"][-1]
     assert (last["name"], last["args"][0]["name"], last["result"], last["unfinished"]) == \
         ("clFinish", "command_queue", None, True)
+
+
+def test_a_program_may_close_the_loader(tmp_path):
+    program = harness.compile_program("opencl/unloads.c", hooks="none", flags=["-ldl"])
+    assert Events(opencl.record(tmp_path, program).trail).states() == {("Memset", "done"): 2}
+
+
+def test_headers_of_a_later_version_describe_the_same(tmp_path):
+    def describe():
+        harness.run(sys.executable, "-B", DESCRIBE, "gcc", tmp_path, tmp_path / "tables.h")
+        return (tmp_path / "tables.h").read_text()
+    shutil.copytree("/usr/include/CL", tmp_path / "CL")
+    before = describe()
+    for name, text in (
+            ("cl.h", "#define CL_LATER 0x1005\n"
+                     "extern CL_API_ENTRY cl_int CL_API_CALL clLater(cl_kernel kernel);"),
+            ("cl_icd.h", "void *clLater;")):
+        header = tmp_path / "CL" / name
+        header.write_text(re.sub(r"(?m)^(?=#define CL_DEVICE_TYPE\s|} cl_icd_dispatch)",
+                                 f"#ifdef CL_VERSION_9_0\n{text}\n#endif\n", header.read_text()))
+        assert "clLater" in header.read_text()
+    assert describe() == before
 
 
 def test_gpu_none_leaves_it_alone(tmp_path):

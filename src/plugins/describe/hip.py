@@ -1,13 +1,13 @@
 """Writes the descriptions and wrappers of HIP's functions, from its header and its library.
 
-Usage: hip.py COMPILER READELF INCLUDE_FOLDER LIBRARY OUTPUT VERSION_SCRIPT
+Usage: hip.py COMPILER READELF INCLUDE_FOLDER LIBRARY OUTPUT STUBS VERSION_SCRIPT
 """
 
 import re
 import subprocess
 import sys
 from pathlib import Path
-from typing import Dict
+from typing import Dict, Tuple
 
 from c_types import Types
 from tables import Field, Tables, Variable, parse_parameters
@@ -27,8 +27,10 @@ def field(types: Types, variable: Variable) -> Field:
     return Field(variable.name, types.of(variable.base, variable.stars) or "")
 
 
-def describe(code: str, versions: Dict[str, str]) -> str:
+def describe(code: str, versions: Dict[str, str]) -> Tuple[str, str]:
+    """Returns the tables and the stubs."""
     tables = Tables()
+    stubs = []
     types = Types(code, tables)
     status = types.of("hipError_t") or sys.exit("HIP's header has no hipError_t")
     for statement in types.statements:
@@ -40,22 +42,21 @@ def describe(code: str, versions: Dict[str, str]) -> str:
         fields = [field(types, variable) for variable in variables]
         tables.function(name, "hipError_t", status, variables,
                         [each for each in fields if each.type])
-        # With one @, only what was linked against HIP binds to it, and dlsym() does not see it.
-        tables.lines += [f'__asm__(".symver wrap_{name}, {name}@{version}");']
-        tables.lines.insert(0, f'#define VERSION_{name} "{version}"')
-    return "\n".join([*tables.lines, ""])
+        arguments = ", ".join(each.name for each in variables)
+        stubs.append(f'STUB({name}, "{version}", ({declared[2] or "void"}), ({arguments}))\n')
+    return tables.text(), "".join(stubs)
 
 
-def main(compiler: str, readelf: str, folder: str, library: str, output: str, script: str) -> None:
+def main(compiler: str, readelf: str, folder: str, library: str, *outputs: str) -> None:
     code = subprocess.check_output([compiler, "-E", "-P", "-D__HIP_PLATFORM_AMD__", f"-I{folder}",
                                     "-xc", f"{folder}/hip/hip_runtime_api.h"], text=True)
     symbols = subprocess.check_output([readelf, "--wide", "--dyn-syms", library], text=True)
     versions = dict(re.findall(r" (hip\w+)@@(\S+)", symbols))
     # A reference with no version binds to a library's first, so that one stays empty.
-    nodes = ["ticktrail { local: wrap_*; };",
+    nodes = ["ticktrail { local: stub_*; };",
              *(f"{version} {{ }};" for version in sorted(set(versions.values())))]
-    Path(script).write_text("\n".join([*nodes, ""]), "utf-8")
-    Path(output).write_text(describe(code, versions), "utf-8")
+    for output, text in zip(outputs, [*describe(code, versions), "\n".join([*nodes, ""])]):
+        Path(output).write_text(text, "utf-8")
 
 
 if __name__ == "__main__":

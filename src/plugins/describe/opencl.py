@@ -1,9 +1,10 @@
 """Writes the descriptions and wrappers of OpenCL's functions, from its headers.
 
-Usage: opencl.py INCLUDE_FOLDER OUTPUT
+Usage: opencl.py COMPILER INCLUDE_FOLDER OUTPUT
 """
 
 import re
+import subprocess
 import sys
 from pathlib import Path
 from typing import Dict, List, Tuple
@@ -19,7 +20,7 @@ OPAQUE = {"properties", "sampler_properties", "lengths", "binary_status", "image
 
 
 class Describer:
-    def __init__(self, header: str) -> None:
+    def __init__(self, header: str, preprocessed: str) -> None:
         self.tables = Tables()
         self.code = re.sub(r"/\*.*?\*/|^\s*#.*?$|CL_CALLBACK", "", header, flags=re.M | re.S)
         self.handles = set(re.findall(r"typedef struct \w+ \*\s*(\w+);", header))
@@ -27,8 +28,9 @@ class Describer:
         self.constants: Dict[str, Tuple[str, List[str]]] = {}
         runs = r"(?ms)^/\* (cl_.*?|Error Codes) \*/$(.*?)(?=^/\* (?!reserved)|\Z)"
         for title, body in re.findall(runs, header):
-            names = re.findall(r"^#define (CL_\w+)[ \t]+[-(\d]", body, re.M)
-            for name in re.findall(r"cl_\w+", title) or ["status"]:
+            names = [name for name in re.findall(r"^#define (CL_\w+)[ \t]+[-(\d]", body, re.M)
+                     if f"#define {name} " in preprocessed]
+            for name in (re.findall(r"cl_\w+", title) or ["status"]) if names else []:
                 self.constants[name] = ("API_FLAGS" if "bitfield" in title else "API_ENUM", names)
 
     def type_of(self, name: str) -> str:
@@ -76,19 +78,21 @@ class Describer:
                              [self.field(variables, index) for index in range(len(variables))])
 
 
-def describe(folder: Path) -> str:
-    describer = Describer((folder / "CL" / "cl.h").read_text("utf-8"))
+def describe(compiler: str, folder: Path) -> str:
+    # The header's text has the comments, but also what later versions than the plugin's add.
+    preprocessed = subprocess.check_output(
+        [compiler, "-E", "-P", "-dD", "-w", f"-I{folder}", "-xc",
+         Path(__file__).parent.parent / "opencl" / "driver.h"], text=True)
+    declared = set(re.findall(r"\b(cl[A-Z]\w+)\s*\(", preprocessed))
+    describer = Describer((folder / "CL" / "cl.h").read_text("utf-8"), preprocessed)
     dispatched = set(re.findall(r"\bcl[A-Z]\w+", (folder / "CL" / "cl_icd.h").read_text("utf-8")))
-    names = []
     for result, name, parameters in re.findall(
             r"extern CL_API_ENTRY\s+(?:CL_\w+\s+)?([\w\s*]+?)\s*CL_API_CALL\s+(\w+)\s*\(([^;]*)\)",
             describer.code):
-        if name in dispatched:
+        if name in declared and name in dispatched:
             describer.function(" ".join(result.split()), name, parse_parameters(parameters))
-            names.append(name)
-    listed = " ".join(f"X({name})" for name in names)
-    return "\n".join([*describer.tables.lines, f"#define OPENCL_FUNCTIONS(X) {listed}", ""])
+    return describer.tables.text()
 
 
 if __name__ == "__main__":
-    Path(sys.argv[2]).write_text(describe(Path(sys.argv[1])), "utf-8")
+    Path(sys.argv[3]).write_text(describe(sys.argv[1], Path(sys.argv[2])), "utf-8")

@@ -46,6 +46,11 @@ class Tables:
     def __init__(self) -> None:
         self.lines: List[str] = []
         self.described: Set[str] = set()
+        self.functions: List[str] = []
+
+    def text(self) -> str:
+        listed = " ".join(f"X({name})" for name in self.functions)
+        return "\n".join([*self.lines, f"#define API_FUNCTIONS(X) {listed}", ""])
 
     def type(self, key: str, describe: Callable[[str], str]) -> str:
         """Returns the address of a type's description, which is written at its first use."""
@@ -87,6 +92,7 @@ class Tables:
 
         That calls REAL(NAME) through `invoke`. The plugin defines all that this file does not.
         """
+        self.functions.append(name)
         struct = f"struct {name}_parameters"
         declarations = [each.declaration for each in variables]
         self.lines.append(f"{struct} {{ {'; '.join(declarations) or 'char none'}; }};")

@@ -11,7 +11,8 @@ enum {
     INTERVAL_NS = 100 * 1000 * 1000
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+// It checks for errors, since a signal handler may call exit() in the middle of a collection.
+static pthread_mutex_t mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static void (*_Atomic collector)(bool may_be_thorough); // NULL before the start and after the end
 static _Atomic bool has_started;
 
@@ -40,14 +41,14 @@ static void *run(void *name)
 // The child has no such thread, and its parent's work is not its to report.
 static void forget_after_fork(void)
 {
-    mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    mutex = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     collector = NULL;
     has_started = false;
 }
 
 void flusher_start(const char *thread_name, void (*collect)(bool may_be_thorough))
 {
-    if (atomic_exchange(&has_started, true))
+    if (has_started || atomic_exchange(&has_started, true))
         return;
     collector = collect;
     pthread_atfork(NULL, NULL, forget_after_fork);
@@ -71,6 +72,7 @@ void flusher_try(void)
 
 void flusher_end(void)
 {
-    pthread_mutex_lock(&mutex);
-    collect_and_unlock(true, true);
+    has_started = true;
+    if (!pthread_mutex_lock(&mutex))
+        collect_and_unlock(true, true);
 }

@@ -8,5 +8,5 @@ struct hip_call {
     uint64_t stream;
 };
 
-// Of the calling thread. Weak, since a build may have no HIP plugin.
-__attribute__((weak, visibility("default"))) struct hip_call ticktrail_hip_call(void);
+// Of the calling thread. The preloaded stubs define it, and a build may have none.
+__attribute__((weak, visibility("default"))) struct hip_call *ticktrail_hip_call(void);

@@ -1,4 +1,5 @@
 // The OpenCL loader puts this layer in front of every driver when OPENCL_LAYERS names it.
+#include "plugins/device/library.h"
 #include "plugins/names.h"
 #include "plugins/opencl/queues.h"
 #include "plugins/opencl/tracing.h"
@@ -37,6 +38,7 @@ EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dis
     // A second loader in the process has other drivers, and we can forward to only one.
     if (driver.clFinish)
         return CL_INVALID_OPERATION;
+    library_hold(__builtin_return_address(0));
     size_t size = MIN(num_entries * sizeof(void *), sizeof(driver));
     memcpy(&driver, target_dispatch, size);
     layer = driver;
@@ -50,7 +52,7 @@ EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dis
 #define WRAP(name)                                                                                 \
     if (driver.name && tracing_wants(&traced_##name))                                              \
         layer.name = wrap_##name;
-        OPENCL_FUNCTIONS(WRAP)
+        API_FUNCTIONS(WRAP)
     }
     errno = saved_errno;
     return CL_SUCCESS;

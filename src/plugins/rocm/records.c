@@ -142,21 +142,15 @@ static uint32_t stream_number(uint64_t handle)
     return last_number;
 }
 
-int records_identify_launch(uint64_t tid, sdk_id context, uint32_t kind, uint32_t operation,
-                            uint64_t internal_id, uint64_t *ret_external_id, void *data)
+uint64_t records_identify_launch(void)
 {
-    (void)tid, (void)context, (void)kind, (void)operation, (void)internal_id, (void)data;
-    struct hip_call call = ticktrail_hip_call ? ticktrail_hip_call() : (struct hip_call){ 0 };
-    *ret_external_id = 0;
-    if (call.link) {
-        int saved_errno = errno;
-        lock();
-        *ret_external_id = (uint64_t)stream_number(call.stream) << LINK_BITS |
-                           (call.link & ((1ULL << LINK_BITS) - 1));
-        unlock();
-        errno = saved_errno;
-    }
-    return 0;
+    const struct hip_call *call = ticktrail_hip_call ? ticktrail_hip_call() : NULL;
+    if (!call || !call->link)
+        return 0;
+    lock();
+    uint64_t stream = stream_number(call->stream);
+    unlock();
+    return stream << LINK_BITS | (call->link & ((1ULL << LINK_BITS) - 1));
 }
 
 static void send(struct plugin_work *work, const struct sdk_activity *activity, struct gpu *gpu,
@@ -229,9 +223,12 @@ static bool send_copy(const struct sdk_copy *copy)
 }
 
 void records_take(sdk_id context, sdk_id buffer, struct sdk_header **headers, size_t count,
-                  void *data, uint64_t dropped)
+                  void *data, uint64_t dropped_so_far)
 {
     (void)context, (void)buffer, (void)data;
+    static uint64_t counted; // the SDK delivers on one thread
+    uint64_t dropped = dropped_so_far > counted ? dropped_so_far - counted : 0;
+    counted += dropped;
     for (size_t i = 0; i < count; i++) {
         const struct sdk_header *header = headers[i];
         lock();

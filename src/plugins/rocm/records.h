@@ -8,7 +8,7 @@ void records_add_agents(const struct sdk_agent **agents, size_t count, uint64_t 
 
 sdk_event_callback records_note_code;
 
-// The SDK calls it on the thread that enqueues, and puts its answer in the record.
-sdk_request_callback records_identify_launch;
+// The external id for the record of what the calling thread is enqueueing.
+uint64_t records_identify_launch(void);
 
 sdk_buffer_callback records_take;

@@ -102,7 +102,7 @@ struct sdk_kernel {
 typedef int sdk_agents_callback(uint32_t version, const struct sdk_agent **agents, size_t count,
                                 void *data);
 typedef void sdk_buffer_callback(sdk_id context, sdk_id buffer, struct sdk_header **headers,
-                                 size_t count, void *data, uint64_t dropped);
+                                 size_t count, void *data, uint64_t dropped_so_far);
 typedef void sdk_event_callback(struct sdk_callback_record record, void *call_data, void *data);
 typedef int sdk_request_callback(uint64_t tid, sdk_id context, uint32_t kind, uint32_t operation,
                                  uint64_t internal_id, uint64_t *ret_external_id, void *data);

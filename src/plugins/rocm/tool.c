@@ -1,5 +1,6 @@
 // The plugin's life: rocprofiler-sdk loads it from ROCP_TOOL_LIBRARIES, starts it and ends it.
 #include "plugins/device/flusher.h"
+#include "plugins/device/library.h"
 #include "plugins/names.h"
 #include "plugins/rocm/records.h"
 
@@ -17,6 +18,7 @@ static struct {
     SDK_FUNCTIONS(DECLARE)
 } sdk;
 
+static void *library;
 static sdk_id buffer;
 
 static bool succeeded(int status, const char *what)
@@ -31,11 +33,10 @@ static bool succeeded(int status, const char *what)
     return false;
 }
 
-// The SDK is always loaded globally.
 static bool find_functions(void)
 {
 #define FIND(name, parameters)                                                                     \
-    if (!(*(void **)&sdk.name = dlsym(RTLD_DEFAULT, "rocprofiler_" #name)))                        \
+    if (!(*(void **)&sdk.name = dlsym(library, "rocprofiler_" #name)))                             \
         return succeeded(-1, "has no rocprofiler_" #name);
     SDK_FUNCTIONS(FIND)
     return true;
@@ -61,6 +62,19 @@ static void flush(bool may_be_thorough)
     sdk.flush_buffer(buffer);
 }
 
+// The SDK starts as HIP is loaded, and a child forked after that may be the first to use the GPU.
+// So the flusher waits for work: the child needs its own, and must inherit no flush under way.
+static int on_enqueue(uint64_t tid, sdk_id context, uint32_t kind, uint32_t operation,
+                      uint64_t internal_id, uint64_t *ret_external_id, void *data)
+{
+    (void)tid, (void)context, (void)kind, (void)operation, (void)internal_id, (void)data;
+    int saved_errno = errno;
+    flusher_start("ticktrail-rocm", flush);
+    *ret_external_id = records_identify_launch();
+    errno = saved_errno;
+    return 0;
+}
+
 static bool start(void)
 {
     static const uint32_t requests[] = { SDK_REQUEST_COPY, SDK_REQUEST_DISPATCH };
@@ -76,8 +90,8 @@ static bool start(void)
            TRY(configure_buffer_tracing_service, context, SDK_BUFFER_COPY, NULL, 0, buffer) &&
            TRY(configure_callback_tracing_service, context, SDK_CALLBACK_CODE_OBJECT, NULL, 0,
                records_note_code, NULL) &&
-           TRY(configure_external_correlation_id_request_service, context, requests, 2,
-               records_identify_launch, NULL) &&
+           TRY(configure_external_correlation_id_request_service, context, requests, 2, on_enqueue,
+               NULL) &&
            TRY(start_context, context);
 }
 
@@ -85,8 +99,7 @@ static int initialize(void *finish, void *data)
 {
     (void)finish, (void)data;
     int saved_errno = errno;
-    if (start())
-        flusher_start("ticktrail-rocm", flush);
+    start();
     errno = saved_errno;
     return 0;
 }
@@ -103,5 +116,6 @@ rocprofiler_configure(uint32_t version, const char *version_text, uint32_t prior
 {
     (void)version, (void)version_text, (void)priority, (void)client_id;
     static const struct sdk_tool tool = { sizeof(tool), initialize, finalize, NULL };
+    library = library_hold(__builtin_return_address(0));
     return names_init() && host->recording() ? &tool : NULL;
 }

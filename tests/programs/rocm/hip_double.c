@@ -14,7 +14,9 @@ static void *sdk;
 hipError_t hipMalloc(void **ptr, size_t size)
 {
     if (!sdk && getenv("ROCP_TOOL_LIBRARIES")) {
-        if (!(sdk = dlopen(getenv("ROCPROFILER_REGISTER_LIBRARY"), RTLD_LAZY | RTLD_GLOBAL)))
+        // It stays private if a private library has linked it.
+        int scope = getenv("SDK_IS_PRIVATE") ? RTLD_LOCAL : RTLD_GLOBAL;
+        if (!(sdk = dlopen(getenv("ROCPROFILER_REGISTER_LIBRARY"), RTLD_LAZY | scope)))
             abort();
         IN_SDK(sdk_double_start);
     }

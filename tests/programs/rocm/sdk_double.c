@@ -88,6 +88,7 @@ int rocprofiler_flush_buffer(sdk_id buffer)
         headers[i] = (struct sdk_header){ 1, records[i].activity.kind, &records[i] };
         pointers[i] = &headers[i];
     }
+    // The count of drops is the buffer's total so far.
     if (record_count)
         deliver(5, buffer, pointers, record_count, NULL, getenv("SDK_DROPS") ? 3 : 0);
     record_count = 0;
@@ -168,6 +169,8 @@ static void run(union record record, uint32_t kind, size_t size)
     pthread_mutex_lock(&mutex);
     records[record_count++] = record;
     pthread_mutex_unlock(&mutex);
+    if (getenv("SDK_DROPS"))
+        rocprofiler_flush_buffer(6);
 }
 
 void sdk_double_dispatch(int gpu, const uint32_t grid[3], const uint32_t workgroup[3])
