@@ -112,7 +112,16 @@ def test_runtime_calls_little_of_the_c_library():
     used = {line.split()[1].split("@")[0] for line in listing.splitlines() if " U " in line}
     assert used - {"__environ", "__tls_get_addr"} == {
         "__errno_location", "__libc_stack_end", "__register_atfork", "dl_iterate_phdr", "dlsym",
-        "environ", "getauxval", "pthread_key_create", "pthread_setspecific"}
+        "dlvsym", "environ", "getauxval", "pthread_key_create", "pthread_setspecific"}
+
+
+def test_an_older_loader_does_not_give_older_functions(tmp_path):
+    program = compile_program("record/old_dlsym.c", hooks="none", flags=["-rdynamic"])
+    script = tmp_path / "no-interpreter"
+    script.write_text("true\n")
+    script.chmod(0o755)
+    assert run(program, script).stdout == "ok\n"
+    assert record(tmp_path, program, script, options=("--waits", "locks")).stdout == "ok\n"
 
 
 def test_installed_under_a_path_with_a_space(tmp_path):

@@ -2,6 +2,7 @@
 
 #include "runtime/preload/loader.h"
 
+#include "runtime/arch/x86_64/next_symbol.h"
 #include "runtime/counting.h"
 #include "runtime/modules.h"
 #include "runtime/preload/next.h"
@@ -16,11 +17,8 @@ void *next_function(enum next_function function)
 #define NEXT_NAME(name) #name,
     static const char *const names[] = { NEXT_FUNCTIONS(NEXT_NAME) };
     static void *_Atomic found[NEXT_COUNT];
-    if (!found[function]) {
-        int saved_errno = errno;
-        found[function] = dlsym(RTLD_NEXT, names[function]);
-        errno = saved_errno;
-    }
+    if (!found[function])
+        found[function] = arch_next_symbol(names[function]);
     return found[function];
 }
 
