@@ -1,5 +1,6 @@
 import os
 import resource
+import signal
 
 import pytest
 
@@ -11,6 +12,10 @@ def pytest_sessionstart():
     os.environ.pop("DEBUGINFOD_URLS", None)
     # Many programs here crash on purpose.
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    # `&` in a script and nohup ignore these, as would all that we start. A handler ends at exec.
+    for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_report_header():
