@@ -11,6 +11,7 @@ import dataclasses
 import functools
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -27,6 +28,7 @@ LEVELS = ["-O0", "-O2"]
 # "flags" is $(ticktrail flags COMPILER), "plain" is -finstrument-functions alone, and "none" builds
 # without hooks. This list has the kinds that trace.
 HOOKS = ["flags", "plain"]
+TIMER_NOTICE = "sampling with CPU-time timers, since perf events are refused: "
 
 _CXX = {"gcc": "g++", "clang": "clang++"}
 _compiled = tempfile.TemporaryDirectory(prefix="ticktrail-programs-")
@@ -56,9 +58,32 @@ def run(*command, status=0, timeout=60, env=None, input=None, **options):
     return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
 
 
+@functools.lru_cache(maxsize=None)
+def perf_refusal(*prefix):
+    """What `record` says if perf events are refused to a command after these words, or None."""
+    with tempfile.TemporaryDirectory() as folder:
+        stderr = run(*prefix, TICKTRAIL, "record", "--sampler", "perf", "true", cwd=folder,
+                     status=None).stderr
+    return stderr if "perf events are refused" in stderr else None
+
+
+def without_timer_notice(stderr):
+    """Leaves out the one line that `record` adds on a machine that refuses perf events."""
+    rest = re.sub(f"ticktrail: {TIMER_NOTICE}.*\n", "", stderr or "", count=1)
+    return rest if stderr and rest != stderr and perf_refusal() else stderr
+
+
+def notices(profile):
+    """Those of a JSON report, with the same line left out."""
+    return [notice for notice in profile["notices"]
+            if not (notice.startswith(TIMER_NOTICE) and perf_refusal())]
+
+
 def ticktrail(*arguments, **options):
-    """Runs one ticktrail command, with the options of run()."""
-    return run(TICKTRAIL, *arguments, **options)
+    """Runs one ticktrail command, with the options of run(). See without_timer_notice()."""
+    result = run(TICKTRAIL, *arguments, **options)
+    result.stderr = without_timer_notice(result.stderr)
+    return result
 
 
 @functools.lru_cache(maxsize=None)

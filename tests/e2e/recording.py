@@ -106,7 +106,7 @@ class Steps:
         """Ends the program's input, and returns all that was printed on stderr."""
         stderr = self.recorder.communicate(timeout=60)[1]
         assert self.recorder.returncode == status, stderr
-        return stderr
+        return harness.without_timer_notice(stderr)
 
     def counts(self):
         return harness.counts(harness.report(self.trail))

@@ -2,11 +2,9 @@
 
 import contextlib
 import errno
-import functools
 import os
 import signal
 import subprocess
-import tempfile
 
 import pytest
 
@@ -26,17 +24,9 @@ def prefix_for(user, cause=errno.EPERM):
     if user == "denied":
         return (restricted, cause)
     prefix = (restricted, 0) if user == "ordinary" else ()
-    if refusal := _refusal(prefix):
+    if refusal := harness.perf_refusal(*prefix):
         pytest.skip(refusal)
     return prefix
-
-
-@functools.lru_cache(maxsize=None)
-def _refusal(prefix):
-    with tempfile.TemporaryDirectory() as folder:
-        result = harness.run(*prefix, harness.TICKTRAIL, "record", "--sampler", "perf", "true",
-                             cwd=folder, status=None)
-    return result.stderr if "perf events are refused" in result.stderr else None
 
 
 def record_as(user, folder, *command, options=(), prefix=(), **more):

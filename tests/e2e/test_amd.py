@@ -158,16 +158,18 @@ def test_dropped_records_are_counted(tmp_path):
 def test_a_refusal_costs_the_kernels_and_one_line(tmp_path):
     recording = record_on_doubles(tmp_path, env={"SDK_REFUSES": 1})
     profile = harness.report(recording.trail)
-    assert profile["notices"] == ["AMD kernels and copies are not recorded: rocprofiler-sdk refused"
-                                  " rocprofiler_create_context (status 7)"]
+    assert harness.notices(profile) == [
+        "AMD kernels and copies are not recorded: rocprofiler-sdk refused"
+        " rocprofiler_create_context (status 7)"]
     assert (profile["kernels"], harness.counts(profile, "api_calls")["hipLaunchKernel"]) == ([], 3)
 
 
 def test_without_the_sdk_the_runtime_is_not_asked_to_load_it(tmp_path):
     recording = record_on_doubles(tmp_path, env={"ROCPROFILER_REGISTER_LIBRARY": "/none"})
     profile = harness.report(recording.trail)
-    assert profile["notices"] == ["AMD kernels and copies are not recorded: they need"
-                                  " rocprofiler-sdk. See: ticktrail doctor"]
+    assert harness.notices(profile) == [
+        "AMD kernels and copies are not recorded: they need"
+        " rocprofiler-sdk. See: ticktrail doctor"]
     assert harness.counts(profile, "api_calls")["hipLaunchKernel"] == 3
 
 

@@ -145,7 +145,7 @@ def test_gaps_count_the_dropped_events(tmp_path):
         steps.finish()
         [lost] = query(export(steps.trail, "--max-slices", 1000),
                        f"select sum({arg('lost')}) from slice where name = 'events lost'")
-        assert lost == [(report(steps.trail)["lost"],)]
+        assert lost == [(report(steps.trail)["lost_by_cause"]["ring_full"],)]
 
 
 def test_full_ignores_the_budget_and_a_range_picks_one_step(rounds_trail):

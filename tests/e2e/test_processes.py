@@ -41,7 +41,9 @@ def test_child_with_a_cleared_environment_is_listed(tmp_path, starts, way):
     assert recording.stdout == "ok 55\n" and "; untraced: " in recording.stderr
     profile = report(recording.trail)
     assert counts(profile) == {"main": 1, "after": 1}
-    if way in ("system", "popen"):
+    if way in ("system", "popen") and harness.perf_refusal():
+        assert untraced(profile) == [f"sh -c '{fib} 10'"]
+    elif way in ("system", "popen"):
         # Only the kernel tells of the shell's child, which may be gone before its words are read.
         assert untraced(profile) in [[f"sh -c '{fib} 10'", child] for child in ("fib", f"{fib} 10")]
     else:

@@ -85,8 +85,11 @@ def test_kept_plus_lost_is_emitted(tmp_path, more):
         stderr = steps.finish()
         profile = report(steps.trail)
         kept = sum(counts(profile).values()) + sum(counts(profile, "marks").values())
-        assert profile["lost"] == profile["lost_by_cause"]["ring_full"] > 800000
-        assert kept + profile["lost"] == 1 + 1000000 + more + more // 100
+        dropped = profile["lost_by_cause"]["ring_full"]
+        # The timer's samples share the ring.
+        samples = profile["lost_by_cause"]["samples"] if harness.perf_refusal() else 0
+        assert profile["lost"] - samples == dropped > 800000
+        assert kept + dropped == 1 + 1000000 + more + more // 100
         assert f"; {profile['lost']:,} lost" in stderr
         assert set(harness.arcs(profile)) == {("main", "leaf")}
 
@@ -134,7 +137,8 @@ def test_disk_fills(tmp_path):
     result = harness.run(*namespace, script, harness.TICKTRAIL, steps_program(), cwd=tmp_path,
                          input="leaf 10\nnoise 400000\nleaf 10\n")
     assert result.stdout == "done\n" * 3
-    assert_cut_short(harness.Recording(tmp_path / "run.trail", 0, "", result.stderr),
+    stderr = harness.without_timer_notice(result.stderr)
+    assert_cut_short(harness.Recording(tmp_path / "run.trail", 0, "", stderr),
                      "No space left on device")
 
 
