@@ -14,7 +14,7 @@ static unsigned long long reported_adds;
 // Returns the file's identity, or 0.
 static uint64_t identify(const char *path)
 {
-    struct stat file = { 0 };
+    static struct stat file; // clang would clear a local one with memset()
     return sys(newfstatat, AT_FDCWD, path, &file, 0) == 0 ? wire_file_identity(&file) : 0;
 }
 

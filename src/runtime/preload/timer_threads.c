@@ -47,8 +47,9 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 {
     struct timer_slot *slot = prepare(routine, argument);
-    return finish(slot, NEXT(thrd_create)(thread, slot ? (void *)start_sampled : routine,
-                                          slot ? slot : argument));
+    return finish(slot,
+                  NEXT(thrd_create)(thread, slot ? (thrd_start_t)(void *)start_sampled : routine,
+                                    slot ? slot : argument));
 }
 
 // The C library may start its first thread inside these. None takes more than four words.

@@ -37,7 +37,8 @@ static size_t buffered_bytes(long stream)
 
 static bool will_read(long stream, size_t wanted_bytes)
 {
-    return descriptor_of(stream) >= 0 && buffered_bytes(stream) < wanted_bytes;
+    // A read of nothing does not look at its stream.
+    return stream && descriptor_of(stream) >= 0 && buffered_bytes(stream) < wanted_bytes;
 }
 
 static bool will_write(long stream)
