@@ -23,7 +23,7 @@ def find_nsys() -> str:
     return shutil.which("nsys") or (bundled[-1] if bundled else sys.exit("nsys was not found"))
 
 
-def build(folder: Path) -> Tools:
+def build(folder: Path, samples: bool) -> Tools:
     """Builds launches and the floor. Returns the words that run a command under each tool."""
     root = subprocess.check_output(HERE.parents[1] / "scripts" / "cuda-root", text=True).strip()
     cuda = Path(root or sys.exit("nvcc was not found"))
@@ -34,12 +34,13 @@ def build(folder: Path) -> Tools:
              for flag in (f"-I{root}/include", f"-L{root}/lib64", f"-Wl,-rpath,{root}/lib64")]
     subprocess.run(["cc", "-O2", "-shared", "-fPIC", HERE / "floor.c", *paths, "-lcupti",
                     "-o", folder / "floor.so"], check=True)
+    unsampled = [] if samples else ["--sampler", "off", "--no-sensors"]
     return {
         "untraced": [],
         "floor": ["env", f"CUDA_INJECTION64_PATH={folder}/floor.so"],
         "nsys": [find_nsys(), "profile", "-t", "cuda,nvtx", "-s", "none", "-f", "true",
                  "-o", f"{folder}/nsys"],
-        "ticktrail": [str(TICKTRAIL), "record", "-o", f"{folder}/run.trail", "--"],
+        "ticktrail": [str(TICKTRAIL), "record", *unsampled, "-o", f"{folder}/run.trail", "--"],
     }
 
 
@@ -93,6 +94,8 @@ def main() -> None:
     parser.add_argument("--launch-rounds", type=int, default=5)
     parser.add_argument("--step-rounds", type=int, default=3, help="0 leaves PyTorch out")
     parser.add_argument("--python-rounds", type=int, default=3, help="0 leaves --python out")
+    parser.add_argument("--samples", action="store_true",
+                        help="leave ticktrail's samples and sensors on, though nsys's are off")
     options = parser.parse_args()
     if not shutil.which("nvidia-smi"):
         sys.exit("This benchmark needs an NVIDIA GPU")
@@ -100,7 +103,7 @@ def main() -> None:
                    check=True)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        tools = build(folder)
+        tools = build(folder, options.samples)
         if options.launch_rounds:
             added = measure(tools, [f"{folder}/launches"], "us per launch", options.launch_rounds)
             compare(added, "nsys", 1)
