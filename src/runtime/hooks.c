@@ -1,13 +1,18 @@
 #include "runtime/hooks.h"
 
+#include "runtime/clock.h"
 #include "runtime/preload/gprof.h"
 #include "runtime/record.h"
 #include "runtime/thread.h"
 
 #include <fcntl.h>
+#include <time.h>
 
 enum {
-    CALLS_BETWEEN_WAKES = 2048
+    CALLS_BETWEEN_WAKES = 2048,
+    MAX_LEAD_BLOCKS = 3,
+    NAP_NS = 100 * 1000,
+    MAX_NAPS = 1000, // in a thread's life
 };
 
 _Atomic uint8_t hook_mode = HOOKS_OFF;
@@ -38,6 +43,23 @@ static void remove_call(uint64_t return_address)
         say_code_is_fixed();
 }
 
+// Until the recorder has judged a function, each of its calls costs far more as an event than it
+// will as a count. So a thread that runs a whole ring ahead only makes work that it must then wait
+// for. The limit spares a program whose calls will stay events.
+static __attribute__((noinline)) void let_recorder_catch_up(void)
+{
+    static const struct timespec nap = { .tv_nsec = NAP_NS };
+    static __thread uint32_t nap_count;
+    uint32_t old_count = nap_count;
+    uint64_t start_ticks = clock_ticks();
+    for (; nap_count < MAX_NAPS && thread_ensure_ring() &&
+           writer_free_blocks(&this_thread.writer) + MAX_LEAD_BLOCKS < session_layout.ring_blocks;
+         nap_count++)
+        sys(nanosleep, &nap, NULL);
+    if (nap_count != old_count)
+        thread_emit_value(WIRE_STALL, clock_ticks() - start_ticks);
+}
+
 static void emit_called(uint64_t from, struct wire_slot first, struct wire_slot second,
                         uint32_t slot_count)
 {
@@ -46,8 +68,11 @@ static void emit_called(uint64_t from, struct wire_slot first, struct wire_slot 
     thread_emit(slots, 1 + slot_count, true);
     // The sooner the recorder sees these, the sooner they stop.
     static __thread uint32_t count;
-    if (++count % CALLS_BETWEEN_WAKES == 0 && runtime_is_on)
-        session_wake_recorder();
+    if (++count % CALLS_BETWEEN_WAKES || !runtime_is_on)
+        return;
+    session_wake_recorder();
+    if (session_layout.hook_mode == WIRE_HOOKS_HOT && !session_layout.drops_when_full)
+        let_recorder_catch_up();
 }
 
 static void emit_hook(unsigned kind, const uint64_t *stack, uint64_t frame_pointer,
