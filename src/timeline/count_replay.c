@@ -49,5 +49,7 @@ bool count_replay_chunk(const struct pass *pass, struct cursor columns[static CH
             pass->visitor->count(pass->visitor->context, &count);
         }
     }
-    return is_sound && !columns[0].failed && !columns[1].failed && !columns[2].failed;
+    for (int i = 0; i < CHUNK_MAX_COLUMNS; i++)
+        is_sound &= !columns[i].failed && !cursor_left(&columns[i]);
+    return is_sound;
 }
