@@ -97,7 +97,9 @@ static void take_entry(struct thread *thread, const struct ring_event *event, ui
                                       : traced_caller(thread, from, NO_FUNCTION);
     bool is_off_stack = hot_is_untimed(hot, caller) && !is_inside(stack, caller);
     uint32_t top = top_function(thread, stack);
-    bool is_shown = is_off_stack || (caller == top && top != COUNT_NO_CALLER);
+    // Lost events empty the stack, and then the return address is all that there is.
+    bool is_shown =
+        is_off_stack || (caller != COUNT_NO_CALLER && (caller == top || top == COUNT_NO_CALLER));
     if (!is_shown && (caller = top) != COUNT_NO_CALLER)
         hot_function(hot, top)->is_needed_as_frame = true;
 

@@ -38,12 +38,22 @@ void untimed_add_up(struct profile *profile, struct map *arc_numbers)
     profile->arcs.count = kept;
 }
 
+// A trail that was cut short has timed calls that are later than its last counts.
+static enum certainty certainty_of_counts(const struct profile *profile)
+{
+    if (profile->counted.is_estimate)
+        return FIGURE_ESTIMATE;
+    const uint64_t *lost = profile->catalog->lost;
+    bool has_lost_calls = lost[LOSS_RING_FULL] || lost[LOSS_NO_RING] || lost[LOSS_CORRUPT];
+    return profile->is_complete && !has_lost_calls ? FIGURE_EXACT : FIGURE_PARTIAL;
+}
+
 struct certainties certainties_of(const struct profile *profile, uint32_t name, bool in_tree)
 {
     enum timing timing = timeline_timing(profile->catalog, name);
     if (timing == TIMING_WHOLE)
         return (struct certainties){ FIGURE_EXACT, FIGURE_EXACT };
-    struct certainties known = { profile->counted.is_estimate ? FIGURE_ESTIMATE : FIGURE_EXACT,
+    struct certainties known = { certainty_of_counts(profile),
                                  timing == TIMING_NONE ? FIGURE_UNKNOWN : FIGURE_PARTIAL };
     if (in_tree || timing == TIMING_OFF)
         known.calls = FIGURE_PARTIAL;

@@ -188,6 +188,29 @@ def test_keep_last_keeps_the_last_counts(tmp_path):
     assert marks(profile) == {"middle": "count", "leaf": "count"}
 
 
+def test_dropped_calls_make_a_count_partial_but_leave_its_caller(tmp_path):
+    trail = record(tmp_path, scenes(), "overflow",
+                   options=("--hot", "count", "--on-full", "drop")).trail
+    profile = report(trail)
+    leaf = row_of(profile, "leaf")
+    assert profile["lost"] > 0
+    assert leaf["calls"] + profile["lost"] == 20 * CALLS
+    assert (leaf["hooks"], leaf["calls_exact"]) == ("count", False)
+    assert arcs(profile) == {("main", "overflow"): 1, ("overflow", "leaf"): leaf["calls"]}
+    assert re.search(r">[\d,]+  leaf \[counted\]", ticktrail("report", trail).stdout)
+
+
+def test_counts_that_max_size_cut_short_are_not_exact(tmp_path):
+    recording = record(tmp_path, scenes(), "steady", 1200,
+                       options=("--hot", "count", "--max-size", "20K"))
+    profile = report(recording.trail)
+    assert profile["files"][0]["ending"] == "max_size"
+    assert recording.trail.stat().st_size <= 20 << 10
+    middle = row_of(profile, "middle")
+    assert (middle["hooks"], middle["calls_exact"]) == ("count", False)
+    assert 1000 <= middle["calls"] < 1200 * RARE_EVERY
+
+
 @pytest.fixture(scope="module")
 def steady(tmp_path_factory):
     return hot(tmp_path_factory.mktemp("steady"), "count", scenes(), "steady", 200)

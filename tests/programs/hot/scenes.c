@@ -191,6 +191,18 @@ UNTRACED static void unattended(void)
     raise(SIGKILL);
 }
 
+// The first calls overflow the ring, and the recorder loses sight of this function's frame.
+KEPT void overflow(void)
+{
+    kill(getppid(), SIGSTOP);
+    for (int round = 0; round < 20; round++) {
+        for (int i = 0; i < CALLS; i++)
+            sink = leaf(i);
+        kill(getppid(), SIGCONT);
+        usleep(10000);
+    }
+}
+
 KEPT void batch(void)
 {
     spin(RARE_EVERY);
@@ -231,6 +243,8 @@ int main(int argc, char **argv)
         pauses();
     else if (!strcmp(scene, "unattended"))
         unattended();
+    else if (!strcmp(scene, "overflow"))
+        overflow();
     else if (!strcmp(scene, "steady"))
         steady((int)strtol(argv[2], NULL, 10));
     else if (!strcmp(scene, "spin"))
