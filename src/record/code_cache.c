@@ -158,7 +158,8 @@ static struct code *look_up(struct code_cache *cache, const struct sample_origin
     bool is_large = file && symbol_file_is_large(file);
     uint64_t start_ns = is_large ? host_clock_now().ns : 0;
     cache->has_put_off_reading |= is_large && cache->debt_paid_ns > start_ns + MAX_READING_DEBT_NS;
-    bool is_rough = module->load || (is_large && cache->has_put_off_reading);
+    bool is_rough = module->load || (is_large && cache->has_put_off_reading) ||
+                    !module_affords(module, address - is_return_address);
     if (known && is_rough)
         return known;
 
@@ -211,6 +212,8 @@ const struct code *code_cache_find(struct code_cache *cache, const struct sample
     const struct mapping *mapping = mapping_at(cache, origin->space, address - is_return_address);
     if (!mapping)
         return jit_code_at(cache, origin, address - is_return_address);
+    if (!is_return_address)
+        module_earn(mapping->module);
     address -= mapping->bias;
     uint64_t key = mapping->module->salt + 2 * address + is_return_address;
     struct map_entry *entry = map_find(&cache->by_place, key);

@@ -31,12 +31,19 @@ struct debug_load *debug_load_from_servers(const char *build_id, const char *pat
 static void *run(void *argument)
 {
     struct debug_load *load = argument;
+    struct error *error = NULL;
     if (load->build_id)
         load->file = debug_search_servers(&load->search, load->build_id, load->path);
-    struct error *error = load->file ? debug_file_read(load->file) : NULL;
+    else
+        error = debug_file_read(load->file);
     if (error)
         *vector_push(&load->search.refusals) = error;
     return NULL;
+}
+
+const struct debug_file *debug_load_waiting_file(const struct debug_load *load)
+{
+    return load && !load->has_begun ? load->file : NULL;
 }
 
 void debug_load_start(struct debug_load *load)

@@ -37,7 +37,13 @@ static void settle(struct names *names, struct module *module, struct map_entry 
     if (early->value & IS_SETTLED)
         return;
     struct name name = name_in(module, NULL);
-    describe(module, early->key - 1, &name);
+    // A rationed module may have got its symbols from a server, and no more.
+    uint64_t start;
+    autofree char *text = NULL;
+    if (module_affords(module, early->key - 1))
+        describe(module, early->key - 1, &name);
+    else
+        name.text = text = symbol_file_plain_name(module->file, early->key - 1, &start);
     if (name.text)
         write_again(names, (uint32_t)early->value, &name);
     early->value |= IS_SETTLED;
@@ -131,7 +137,7 @@ void function_names_update(struct names *names, struct modules *modules, bool is
     modules_take_debug_data(modules, is_last_time);
     vector_for_each (each, &modules->open) {
         struct module *module = *each;
-        if (module->load || !module->unsettled_count)
+        if (module->load || !module->unsettled_count || (module->is_rationed && !is_last_time))
             continue;
         map_for_each (early, &module->early_names)
             if (!(early->value & IS_SETTLED) && host_clock_now().ns < end_ns)

@@ -14,6 +14,10 @@ enum {
     MAX_OPEN_FILES = 256,
     // A shorter run would spend more on loading debug data than on the program.
     STACKS_WORTH_A_LOAD = 20,
+    // 1.5% of the time that a sample stands for at the default rate. Work is priced by its size,
+    // and not by a clock, so that a busy machine gives the same names.
+    EARNED_NS_PER_SAMPLE = 15 * 1000,
+    PARSING_NS_PER_BYTE = 25, // of a unit, with its lines
     PATIENCE_WITH_SERVERS_S = 2,
 };
 
@@ -96,9 +100,39 @@ static void close_least_used(struct modules *modules)
     vector_for_each (module, &modules->open)
         if ((*module)->last_use < (*least)->last_use)
             least = module;
+    if (debug_load_waiting_file((*least)->load)) { // which holds a descriptor
+        debug_load_end((*least)->load, NULL);
+        (*least)->load = NULL;
+    }
     symbol_file_close((*least)->file);
     (*least)->file = NULL;
     *least = modules->open.items[--modules->open.count];
+}
+
+// Libraries and a distribution's programs are seldom what the user is working on, and their debug
+// data takes longer to read than many a whole run.
+static bool should_ration(const struct modules *modules, const struct module *module,
+                          const struct debug_file *debug)
+{
+    return !modules->debug_folder_count && !debug_file_is_small(debug) &&
+           (debug->is_systems || strstr(basename(module->path), ".so"));
+}
+
+// Takes a file that has not been read.
+static void take_debug_file(struct modules *modules, struct module *module,
+                            struct debug_file *debug)
+{
+    module->is_rationed = should_ration(modules, module, debug);
+    if (module->is_rationed || debug_file_is_large(debug)) {
+        symbol_file_use_names_of(module->file, debug);
+        module->load = debug_load_of_file(debug);
+        return;
+    }
+    struct error *error = debug_file_read(debug);
+    if (error)
+        sink_notice(modules->sink, "%s", error->message);
+    error_destroy(error);
+    symbol_file_use_debug_file(module->file, debug);
 }
 
 // Takes the module's descriptor.
@@ -110,17 +144,10 @@ static void find_debug_data(struct modules *modules, struct module *module, int 
                                    .root = root };
     struct debug_file *debug = debug_search_locally(&search, fd, module->path);
     const char *build_id = symbol_file_build_id(module->file);
-    if (debug_file_is_large(debug)) {
-        symbol_file_use_names_of(module->file, debug);
-        module->load = debug_load_of_file(debug);
-    } else if (debug) {
-        struct error *error = debug_file_read(debug);
-        if (error)
-            *vector_push(&search.refusals) = error;
-        symbol_file_use_debug_file(module->file, debug);
-    } else if (*build_id && debug_search_has_servers()) {
+    if (debug)
+        take_debug_file(modules, module, debug);
+    else if (*build_id && debug_search_has_servers())
         module->load = debug_load_from_servers(build_id, module->path);
-    }
     debug_search_tell_refusals(&search, modules->sink);
 }
 
@@ -146,14 +173,52 @@ static void open_symbols(struct modules *modules, struct module *module, uint32_
         close(fd);
 }
 
-static void end_load(struct module *module, struct sink *sink)
+// A fetch may leave another load, to read what it fetched.
+static void end_load(struct modules *modules, struct module *module)
 {
-    struct debug_file *debug = debug_load_end(module->load, sink);
+    struct debug_file *debug = debug_load_end(module->load, modules->sink);
     module->load = NULL;
-    if (debug && module->file)
+    if (!debug || !module->file)
+        debug_file_close(debug);
+    else if (debug->is_read)
         symbol_file_use_debug_file(module->file, debug);
     else
-        debug_file_close(debug);
+        take_debug_file(modules, module, debug);
+}
+
+static void start_load_if_due(const struct modules *modules, struct module *module)
+{
+    const struct debug_file *debug = debug_load_waiting_file(module->load);
+    // Hooks also meet the libraries that call them.
+    if (module->is_met_by_hooks && !(debug && debug->is_systems))
+        module->is_rationed = false;
+    if (!module->load)
+        return;
+    if (debug && module->is_rationed) {
+        uint64_t price_ns = debug_file_reading_ns(debug);
+        if (module->earned_ns < 0 || (uint64_t)module->earned_ns < price_ns)
+            return;
+        module->earned_ns -= (int64_t)price_ns;
+    } else if (!module->is_met_by_hooks && modules->stack_count < STACKS_WORTH_A_LOAD) {
+        return;
+    }
+    debug_load_start(module->load);
+}
+
+void module_earn(struct module *module)
+{
+    module->earned_ns += EARNED_NS_PER_SAMPLE;
+}
+
+// On credit, or small units would keep a large one waiting for ever.
+bool module_affords(struct module *module, uint64_t address)
+{
+    uint64_t bytes =
+        module->is_rationed && module->file ? symbol_file_unread_bytes(module->file, address) : 0;
+    if (bytes && module->earned_ns < 0)
+        return false;
+    module->earned_ns -= (int64_t)(bytes * PARSING_NS_PER_BYTE);
+    return true;
 }
 
 static struct symbol_file *symbols_of(struct modules *modules, struct module *module, uint32_t pid,
@@ -162,10 +227,10 @@ static struct symbol_file *symbols_of(struct modules *modules, struct module *mo
     module->last_use = ++modules->use_count;
     if (!module->file && !module->is_unreadable)
         open_symbols(modules, module, pid);
-    if (module->load && (is_patient || modules->stack_count >= STACKS_WORTH_A_LOAD))
-        debug_load_start(module->load);
+    module->is_met_by_hooks |= is_patient;
+    start_load_if_due(modules, module);
     if (module->load && debug_load_wait(module->load, is_patient, NULL))
-        end_load(module, modules->sink);
+        end_load(modules, module);
     return module->file;
 }
 
@@ -183,16 +248,18 @@ struct symbol_file *modules_symbols_so_far(struct modules *modules, struct modul
 void modules_take_debug_data(struct modules *modules, bool is_last_time)
 {
     vector_for_each (module, &modules->open)
-        if ((*module)->load && modules->stack_count >= STACKS_WORTH_A_LOAD)
-            debug_load_start((*module)->load);
+        start_load_if_due(modules, *module);
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += PATIENCE_WITH_SERVERS_S;
-    vector_for_each (module, &modules->open) {
-        struct debug_load *load = (*module)->load;
-        if (load &&
-            (debug_load_wait(load, is_last_time, is_last_time ? &deadline : NULL) || is_last_time))
-            end_load(*module, modules->sink);
+    vector_for_each (each, &modules->open) {
+        struct module *module = *each;
+        while (module->load &&
+               (debug_load_wait(module->load, is_last_time, is_last_time ? &deadline : NULL) ||
+                is_last_time)) {
+            end_load(modules, module);
+            start_load_if_due(modules, module);
+        }
     }
 }
 

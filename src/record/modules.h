@@ -22,9 +22,11 @@ struct module {
     struct debug_load *load; // debug data that is still to come, or NULL
     struct map early_names;  // see function_names.c
     size_t unsettled_count;
+    bool is_rationed;                     // its debug data is read only as its samples pay for it
+    int64_t earned_ns;                    // by those samples, less what has been spent
     VECTOR(struct code_segment) segments; // empty until they are needed
     uint64_t last_use;
-    bool is_unreadable;
+    bool is_unreadable, is_met_by_hooks;
 };
 
 // Start from { sink, door, debug_folders, debug_folder_count }. The door may be NULL.
@@ -44,12 +46,19 @@ struct modules {
 struct module *modules_find(struct modules *modules, const char *path, uint64_t identity);
 
 // NULL, after a notice, if the file that the process loaded cannot be read. Valid until the next
-// call. It waits for debug data that is on this machine, but never for a server.
+// call. It waits for debug data that is on this machine, unless that is the distribution's, and
+// never for a server.
 struct symbol_file *modules_symbols(struct modules *modules, struct module *module, uint32_t pid);
 
 // The same, with whatever debug data has come so far.
 struct symbol_file *modules_symbols_so_far(struct modules *modules, struct module *module,
                                            uint32_t pid);
+
+// Notes a sample that was taken in the module's own code.
+void module_earn(struct module *module);
+
+// Whether to look up the source of an address of an open module. If so, it is paid for.
+bool module_affords(struct module *module, uint64_t address);
 
 // Takes the debug data that has come. The last time, it waits a little for the rest.
 void modules_take_debug_data(struct modules *modules, bool is_last_time);

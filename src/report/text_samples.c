@@ -138,7 +138,8 @@ static void explain_missing_lines(const struct view *view)
     print_paragraph(view->options->width,
                     "%s of the time is in code with no source lines, such as %s. To get them, "
                     "build it with -g, install its debug package or set DEBUGINFOD_URLS, and "
-                    "record again.",
+                    "record again. A library's lines are read only once it has many samples, or "
+                    "with --debug-dir.",
                     format_percent(missing_ns, samples->running_ns).text, module);
 }
 

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 enum {
+    SMALL_BYTES = 256 << 10,
+    INFLATING_NS_PER_BYTE = 8,
     // More than this is mapped, so that only the units in use cost anything.
     MAX_COPIED_BYTES = 32 << 20,
     QUICKLY_INFLATED_BYTES = 4 << 20,
@@ -73,6 +75,13 @@ static void read_links(struct debug_file *file)
     }
 }
 
+static uint64_t version_of(int fd)
+{
+    struct stat status = { 0 };
+    fstat(fd, &status);
+    return map_key_of(&status.st_mtim, sizeof(status.st_mtim), (uint64_t)status.st_size);
+}
+
 struct error *debug_file_open(int fd, const char *path, struct debug_file **ret)
 {
     Elf *elf;
@@ -85,6 +94,7 @@ struct error *debug_file_open(int fd, const char *path, struct debug_file **ret)
     *file = (struct debug_file){
         .fd = fd, .path = xstrdup(path), .build_id = read_build_id(elf), .elf = elf
     };
+    file->version = version_of(fd);
     measure(file);
     read_links(file);
     return NULL;
@@ -113,6 +123,21 @@ void debug_file_close(struct debug_file *file)
     free(file->shared_link);
     free(file->shared_build_id);
     free(file);
+}
+
+bool debug_file_is_small(const struct debug_file *file)
+{
+    return !file || (file->plain_bytes + file->inflated_bytes <= SMALL_BYTES &&
+                     debug_file_is_small(file->shared));
+}
+
+uint64_t debug_file_reading_ns(const struct debug_file *file)
+{
+    if (!file)
+        return 0;
+    uint64_t copied_bytes = file->plain_bytes > MAX_COPIED_BYTES ? 0 : file->plain_bytes;
+    return copied_bytes / 2 + file->inflated_bytes * INFLATING_NS_PER_BYTE +
+           debug_file_reading_ns(file->shared);
 }
 
 bool debug_file_is_large(const struct debug_file *file)
@@ -149,13 +174,6 @@ static void terminate_strings(Elf *elf)
     }
 }
 
-static uint64_t version_of(int fd)
-{
-    struct stat status = { 0 };
-    fstat(fd, &status);
-    return map_key_of(&status.st_mtim, sizeof(status.st_mtim), (uint64_t)status.st_size);
-}
-
 static void begin_dwarf(struct debug_file *file)
 {
     file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
@@ -165,6 +183,9 @@ static void begin_dwarf(struct debug_file *file)
 
 struct error *debug_file_read(struct debug_file *file)
 {
+    file->is_read = true;
+    if (version_of(file->fd) != file->version)
+        return error_create("%s was overwritten before its debug data could be read", file->path);
     if (file->inflated_bytes > MAX_INFLATED_BYTES)
         return error_create("the debug data in %s inflates to %s, and the limit is 1 GB. Unpack it "
                             "with objcopy --decompress-debug-sections",
@@ -174,7 +195,6 @@ struct error *debug_file_read(struct debug_file *file)
         error_destroy(debug_file_read(file->shared));
     if (file->plain_bytes > MAX_COPIED_BYTES) {
         file->is_mapped = true;
-        file->version = version_of(file->fd);
         elf_end(file->elf);
         file->elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
     }

@@ -10,6 +10,7 @@ struct debug_file {
     char *path, *build_id;
     Elf *elf;
     bool has_dwarf, has_symbols;
+    bool is_systems;           // the caller's to set: it came with a distribution
     struct debug_file *shared; // the caller's to set before reading, and this one's to close
     // What it names: its debug file, and its shared file. NULL if it has no such link.
     char *link, *shared_link, *shared_build_id;
@@ -18,16 +19,21 @@ struct debug_file {
     uint64_t plain_bytes, inflated_bytes; // of the sections that are needed
     Dwarf *dwarf;
     struct definitions *definitions;
-    bool is_mapped;
-    uint64_t version; // of a mapped file
+    bool is_read, is_mapped;
+    uint64_t version; // of the file when it was opened
 };
 
 // Reads only its headers. Takes the descriptor, even on failure.
 struct error *debug_file_open(int fd, const char *path, struct debug_file **ret);
 void debug_file_close(struct debug_file *file);
 
+// Whether all of it can be read and parsed in a few milliseconds.
+bool debug_file_is_small(const struct debug_file *file);
 // Whether reading it, or a first look into one of its units, takes longer than a few milliseconds.
 bool debug_file_is_large(const struct debug_file *file);
+
+// Roughly how long debug_file_read() takes.
+uint64_t debug_file_reading_ns(const struct debug_file *file);
 
 // After a failure it has no DWARF.
 struct error *debug_file_read(struct debug_file *file);

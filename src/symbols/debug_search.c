@@ -103,6 +103,8 @@ static struct debug_file *try_root(struct debug_search *search, const struct wan
 {
     autofree char *system_folder = xasprintf("%s" SYSTEM_FOLDER, root);
     struct debug_file *file = try_debug_folder(search, wanted, system_folder, false);
+    if (file)
+        file->is_systems = true;
     if (file || !wanted->link)
         return file;
     autofree char *folder = wanted->link[0] == '/' ? xstrdup("") : folder_of(wanted->path);

@@ -192,14 +192,26 @@ static char *first_line_at(Dwarf_Die *unit, uint64_t address, uint32_t *ret_line
     return NULL;
 }
 
-static struct unit *unit_at(struct definitions *definitions, uint64_t address)
+static struct unit *find_unit(const struct definitions *definitions, uint64_t address)
 {
     const struct address_range *range =
         address_ranges_next(&definitions->unit_ranges, address, NULL);
-    if (!range)
-        return NULL;
-    struct unit *unit = &definitions->units.items[range->item];
-    if (unit->is_indexed)
+    return range ? &definitions->units.items[range->item] : NULL;
+}
+
+uint64_t definitions_unread_bytes(const struct definitions *definitions, uint64_t address)
+{
+    struct unit *unit = find_unit(definitions, address);
+    if (!unit || unit->is_indexed)
+        return 0;
+    Dwarf_Off start = dwarf_dieoffset(&unit->die) - dwarf_cuoffset(&unit->die), end;
+    return dwarf_nextcu(definitions->dwarf, start, &end, NULL, NULL, NULL, NULL) ? 0 : end - start;
+}
+
+static struct unit *unit_at(struct definitions *definitions, uint64_t address)
+{
+    struct unit *unit = find_unit(definitions, address);
+    if (!unit || unit->is_indexed)
         return unit;
     unit->is_indexed = true;
     index_scope(definitions, &unit->die, 0);

@@ -18,6 +18,9 @@ void definitions_destroy(struct definitions *definitions);
 // known. The caller frees it.
 char *definitions_find(struct definitions *definitions, uint64_t start, uint32_t *ret_line);
 
+// The size of the unit that a look at this address would read. 0 if that has been done.
+uint64_t definitions_unread_bytes(const struct definitions *definitions, uint64_t address);
+
 // Roughly what the units that have been read take up, here and in libdw.
 size_t definitions_bytes(const struct definitions *definitions);
 

@@ -57,7 +57,7 @@ static void read_own_debug_data(struct symbol_file *file, int fd, const char *pa
 {
     struct debug_file *debug = NULL;
     autofree struct error *error = debug_file_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, &debug);
-    if (!error && !debug->shared_link && !debug_file_is_large(debug) &&
+    if (!error && !debug->shared_link && debug_file_is_small(debug) &&
         !(error = debug_file_read(debug))) {
         debug_file_let_go(debug);
         file->debug = debug;
@@ -129,6 +129,12 @@ bool symbol_file_has_debug_data(const struct symbol_file *file)
 bool symbol_file_is_large(const struct symbol_file *file)
 {
     return debug_file_is_large(file->debug);
+}
+
+uint64_t symbol_file_unread_bytes(struct symbol_file *file, uint64_t address)
+{
+    struct definitions *definitions = debug_file_definitions(file->debug);
+    return definitions ? definitions_unread_bytes(definitions, address) : 0;
 }
 
 void symbol_file_use_names_of(struct symbol_file *file, const struct debug_file *debug)

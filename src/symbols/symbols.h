@@ -12,8 +12,8 @@ struct debug_file;
 struct symbol_file;
 
 // Takes the descriptor, even on failure, and keeps neither it nor any need for the path: the file
-// may be deleted or rebuilt afterwards. `path` is for messages. Debug data that is large, or not
-// all in this file, is left for symbols/debug_search.h to find.
+// may be deleted or rebuilt afterwards. `path` is for messages. Debug data that is not small, or
+// not all in this file, is left for symbols/debug_search.h to find.
 struct error *symbol_file_open(int fd, const char *path, struct symbol_file **ret);
 void symbol_file_close(struct symbol_file *file);
 
@@ -23,6 +23,8 @@ const char *symbol_file_build_id(const struct symbol_file *file);
 bool symbol_file_has_debug_data(const struct symbol_file *file);
 // See debug_file_is_large().
 bool symbol_file_is_large(const struct symbol_file *file);
+// See definitions_unread_bytes().
+uint64_t symbol_file_unread_bytes(struct symbol_file *file, uint64_t address);
 
 // Reads the debug file's symbol table, if this one has been stripped of its own.
 void symbol_file_use_names_of(struct symbol_file *file, const struct debug_file *debug);

@@ -95,6 +95,23 @@ def test_large_debug_data_comes_late_and_gives_the_same_names(tmp_path, compress
     assert work["total"] > profile["sampling"]["samples"] / 2
 
 
+@pytest.mark.parametrize("compression", ["none", "zlib"])
+def test_a_librarys_debug_data_is_read_once_its_samples_pay_for_it(tmp_path, compression):
+    def files_of_work(padding_bytes, *options):
+        padding = tmp_path / f"padding{padding_bytes}.s"
+        padding.write_text(f".section .debug_addr; .zero {padding_bytes}\n"
+                           ".section .note.GNU-stack\n")
+        library = compile_program(BUSY, hooks="none", name="libbusy.so", flags=[
+            "-shared", "-fPIC", padding, f"-Wl,--compress-debug-sections={compression}"])
+        run("gcc", library, "-o", tmp_path / "app")
+        profile = sampled(tmp_path, tmp_path / "app", options=options)
+        return [row["file"] for row in profile["samples"] if row["name"] == "work"]
+
+    assert files_of_work(300 << 10, "--sample-rate", 4000) == [str(BUSY)]
+    assert files_of_work(30 << 20) == [""]
+    assert files_of_work(30 << 20, "--debug-dir", ".") == [str(BUSY)]
+
+
 def asking(folder, port):
     return {"DEBUGINFOD_URLS": f"http://127.0.0.1:{port}", "no_proxy": "127.0.0.1",
             "DEBUGINFOD_CACHE_PATH": folder / "cache"}
