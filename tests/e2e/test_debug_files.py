@@ -153,7 +153,10 @@ def test_hooks_are_named_from_debuginfod(tmp_path, options):
 
 
 def test_a_function_that_is_named_late_is_still_marked_as_hot(tmp_path):
-    app = split(compile_program("fib.c"), tmp_path, tmp_path / "served" / "app.debug")
+    program = compile_program("fib.c")
+    app = split(program, tmp_path, tmp_path / "served" / "app.debug")
+    # Only a function with a symbol is ever marked. Its name is written again with its file.
+    run("objcopy", "--strip-debug", program, app)
     with debuginfod(tmp_path / "served", build_id(app)) as port:
         arrived = tmp_path / "cache" / build_id(app) / "debuginfo"
         script = f"./app 32; until [ -s {arrived} ]; do sleep .1; done"
@@ -161,6 +164,7 @@ def test_a_function_that_is_named_late_is_still_marked_as_hot(tmp_path):
                            env=asking(tmp_path, port))
     [fib] = [row for row in report(recording.trail)["functions"] if row["name"] == "fib"]
     assert (fib["hooks"], fib["calls_exact"]) == ("off", False)
+    assert fib["file"].endswith("/fib.c")
 
 
 def test_samples_are_named_from_debuginfod(tmp_path):
