@@ -39,11 +39,12 @@ static void settle(struct names *names, struct module *module, struct map_entry 
     struct name name = name_in(module, NULL);
     // A rationed module may have got its symbols from a server, and no more.
     uint64_t start;
-    autofree char *text = NULL;
-    if (module_affords(module, early->key - 1))
+    bool is_afforded = module_affords(module, early->key - 1);
+    autofree char *text =
+        is_afforded ? NULL : symbol_file_plain_name(module->file, early->key - 1, &start);
+    name.text = text;
+    if (is_afforded)
         describe(module, early->key - 1, &name);
-    else
-        name.text = text = symbol_file_plain_name(module->file, early->key - 1, &start);
     if (name.text)
         write_again(names, (uint32_t)early->value, &name);
     early->value |= IS_SETTLED;

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/units.h"
+#include "symbols/mapping_guard.h"
 #include "symbols/sections.h"
 
 #include <elfutils/libdwelf.h>
@@ -114,6 +115,8 @@ void debug_file_close(struct debug_file *file)
         return;
     end_dwarf(file);
     debug_file_close(file->shared);
+    if (file->is_mapped)
+        mapping_guard_remove(elf_rawfile(file->elf, NULL));
     elf_end(file->elf);
     if (file->fd >= 0)
         close(file->fd);
@@ -197,6 +200,9 @@ struct error *debug_file_read(struct debug_file *file)
         file->is_mapped = true;
         elf_end(file->elf);
         file->elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+        size_t size = 0;
+        const char *start = elf_rawfile(file->elf, &size);
+        mapping_guard_add(start, size);
     }
     hide_needless_sections(file->elf);
     if (file->elf)
@@ -222,7 +228,7 @@ void debug_file_let_go(struct debug_file *file)
     file->fd = -1;
 }
 
-// The mapping of a file that was overwritten holds another build, or raises SIGBUS.
+// The mapping of a file that was overwritten holds another build, or zeros.
 static bool has_changed(const struct debug_file *file)
 {
     return file && ((file->is_mapped && version_of(file->fd) != file->version) ||

@@ -271,7 +271,10 @@ static void a_mapped_debug_file_is_left_alone_once_it_changes(void **state)
     struct symbol symbol;
     assert_true(symbol_file_find(file, address_of("main$"), &symbol));
     assert_string_equal(symbol.file, SHAPES);
+    size_t size;
+    const volatile char *mapped = elf_rawfile(debug->elf, &size);
     assert_int_equal(truncate("copy", 0), 0);
+    assert_int_equal(mapped[size / 2], 0); // as a lookup that is under way would
     assert_true(symbol_file_find(file, address_of("f$"), &symbol));
     assert_string_equal(symbol.name, "f");
     assert_string_equal(symbol.file, "");
