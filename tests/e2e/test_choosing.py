@@ -78,12 +78,17 @@ def test_flight_recorder_writes_the_last_moments_at_the_end(tmp_path, ending, st
         assert ("thread", ["sleeper", "stuck"]) in stacks(steps.trail)
 
 
+def next_line(steps):
+    stderr = steps.recorder.stderr
+    return harness.without_timer_notice(stderr.readline()) or stderr.readline()
+
+
 def test_flight_recorder_saves_on_a_signal(tmp_path):
     with Steps(tmp_path, "--keep-last", "1min") as steps:
         for number in 1, 2:
             steps.do("leaf 10", "start")
             steps.recorder.send_signal(signal.SIGUSR2)
-            assert f"run-{number}.trail: got SIGUSR2" in steps.recorder.stderr.readline()
+            assert f"run-{number}.trail: got SIGUSR2" in next_line(steps)
             profile = report(tmp_path / f"run-{number}.trail")
             assert counts(profile) == {"main": 1, "leaf": 10 * number}
             assert counts(profile, "ranges") == {"request": number}
@@ -95,7 +100,7 @@ def test_flight_recorder_saves_on_a_signal(tmp_path):
 def test_flight_recorder_saves_on_a_slow_range(tmp_path):
     with Steps(tmp_path, "--keep-last", "1min", "--save-if-slow", "frame=700ms") as steps:
         steps.do("frame 1", "frame 1", "frame 750")
-        assert "run-1.trail: frame took longer than 700 ms" in steps.recorder.stderr.readline()
+        assert "run-1.trail: frame took longer than 700 ms" in next_line(steps)
         steps.do("frame 1")
         steps.finish()
     assert sorted(os.listdir(tmp_path)) == ["run-1.trail", "run.trail"]

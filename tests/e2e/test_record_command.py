@@ -33,8 +33,9 @@ def test_next_command_is_quoted(tmp_path):
 @pytest.mark.parametrize("options, advice", [
     ([], "Next: ticktrail report "), (["--sampler", "off"], "rebuild with $(ticktrail flags)")])
 def test_program_without_hooks(tmp_path, options, advice):
-    recording = record(tmp_path, "sh", "-c", "echo out; echo error >&2; exit 42", status=42,
-                       options=options)
+    # It runs for long enough that a timer samples it too.
+    script = "for i in $(seq 200000); do :; done; echo out; echo error >&2; exit 42"
+    recording = record(tmp_path, "sh", "-c", script, status=42, options=options)
     assert recording.stdout == "out\n" and recording.stderr.startswith("error\nticktrail: ")
     assert advice in recording.stderr
 
@@ -88,9 +89,11 @@ def test_a_trail_that_is_being_written_is_not_replaced(tmp_path):
 
 @pytest.mark.parametrize("command, sampler, status, advice", [
     (["env", "-i", "true"], "off", 0, "ticktrail info"),
-    (["env", "-i", "true"], "auto", 0, "ticktrail report"),
+    (["env", "-i", "true"], "perf", 0, "ticktrail report"),
     (["segv.c"], "auto", -11, "ticktrail report --stacks")])
 def test_advice_fits_the_run(tmp_path, command, sampler, status, advice):
+    if sampler == "perf" and harness.perf_refusal():
+        pytest.skip(harness.perf_refusal())
     words = [compile_program(word) if word.endswith(".c") else word for word in command]
     recording = record(tmp_path, *words, status=status, options=["--sampler", sampler])
     assert recording.stderr.endswith(f"Next: {advice} {recording.trail}\n")

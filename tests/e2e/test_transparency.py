@@ -220,7 +220,7 @@ def test_pipes_close_when_the_program_closes_them(tmp_path):
 
 
 def test_broken_pipe(tmp_path):
-    result = run("bash", "-c", '"$0" record -- yes 2>&1 | head -1; echo "${PIPESTATUS[0]}"',
-                 TICKTRAIL, cwd=tmp_path)
+    script = '"$0" record -- yes 2>&1 | grep -vm1 "$1"; echo "${PIPESTATUS[0]}"'
+    result = run("bash", "-c", script, TICKTRAIL, harness.TIMER_NOTICE, cwd=tmp_path)
     assert result.stdout == "y\n141\n"
     assert report(tmp_path / "yes.trail")["complete"]
