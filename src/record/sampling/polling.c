@@ -23,7 +23,8 @@ struct task *polling_meet_thread(struct census *census, const struct ring *ring)
     if (!image || image->end_ticks || image->serial != ring->process_serial)
         return NULL;
     struct task *task = census_task(census, ring->tid);
-    if (task && task->image == image && !task->end_ticks && !task->has_ring)
+    // Even one that has ended: a poll can find a thread gone before its ring is adopted.
+    if (task && task->image == image && !task->has_ring)
         return task;
     task = census_add_task(census, image, ring->tid, ring->name, ring->start_ticks);
     task->time.state = TASK_BLOCKED;
@@ -68,10 +69,18 @@ static void poll_thread(const struct time_keeper *keeper, struct image *image, u
 
 static void poll_image(const struct time_keeper *keeper, struct image *image, uint64_t ticks)
 {
+    uint64_t last_poll_ticks = MAX(image->polled_ticks, image->start_ticks);
     tid_list tids = { 0 };
     proc_list_threads(image->pid, &tids);
     vector_for_each (tid, &tids)
-        poll_thread(keeper, image, *tid, MAX(image->polled_ticks, image->start_ticks), ticks);
+        poll_thread(keeper, image, *tid, last_poll_ticks, ticks);
+    // The list can leave out living threads while others end.
+    tids.count = 0;
+    vector_for_each (task, &image->tasks)
+        if (!(*task)->end_ticks && (*task)->time.polled_ticks < ticks)
+            *vector_push(&tids) = (*task)->tid;
+    vector_for_each (tid, &tids)
+        poll_thread(keeper, image, *tid, last_poll_ticks, ticks);
     vector_deinit(&tids);
     image->polled_ticks = ticks;
     vector_for_each (task, &image->tasks)
