@@ -32,8 +32,9 @@ static char *find_cause(const struct profile *profile, bool has_names)
         return xstrdup("any that were made are among its lost events.");
     // Sampling gives notices and names of its own, which say nothing about hooks.
     bool was_sampled = profile->samples.count || thread_time_total(&profile->samples.time);
-    if (catalog->notice_count && !was_sampled)
-        return xstrdup("the recorder's notices may say why.");
+    for (size_t i = 0; i < catalog->notice_count && !was_sampled; i++)
+        if (strncmp(catalog->notices[i], TIMER_NOTICE, strlen(TIMER_NOTICE)) != 0)
+            return xstrdup("the recorder's notices may say why.");
     if (has_names && !was_sampled)
         return xstrdup("none was made while recording was on.");
 

@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// How the notice begins that every trail has where perf events are refused.
+#define TIMER_NOTICE "sampling with CPU-time timers, since perf events are refused: "
+
 enum name_kind {
     NAME_LABEL, // an argument's name, an enum's value or a marker domain
     NAME_FUNCTION,

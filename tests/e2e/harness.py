@@ -18,6 +18,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("TICKTRAIL_BUILD", "build")
 TICKTRAIL = BUILD / "bin" / "ticktrail"
@@ -65,6 +67,11 @@ def perf_refusal(*prefix):
         stderr = run(*prefix, TICKTRAIL, "record", "--sampler", "perf", "true", cwd=folder,
                      status=None).stderr
     return stderr if "perf events are refused" in stderr else None
+
+
+def need_perf():
+    if perf_refusal():
+        pytest.skip(perf_refusal())
 
 
 def without_timer_notice(stderr):

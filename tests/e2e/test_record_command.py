@@ -92,8 +92,8 @@ def test_a_trail_that_is_being_written_is_not_replaced(tmp_path):
     (["env", "-i", "true"], "perf", 0, "ticktrail report"),
     (["segv.c"], "auto", -11, "ticktrail report --stacks")])
 def test_advice_fits_the_run(tmp_path, command, sampler, status, advice):
-    if sampler == "perf" and harness.perf_refusal():
-        pytest.skip(harness.perf_refusal())
+    if sampler == "perf":
+        harness.need_perf()
     words = [compile_program(word) if word.endswith(".c") else word for word in command]
     recording = record(tmp_path, *words, status=status, options=["--sampler", sampler])
     assert recording.stderr.endswith(f"Next: {advice} {recording.trail}\n")

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from harness import PROGRAMS, compile_program, record, report, run
+from harness import PROGRAMS, compile_program, need_perf, record, report, run
 from test_symbols import place, stripped_copy
 
 BUSY, INLINED = (PROGRAMS / "symbols" / name for name in ("busy.c", "inlined.cpp"))
@@ -47,6 +47,8 @@ def check_busy(profile):
     ("gcc", ""), ("clang", ""), ("gcc", "-static"), ("gcc", "-no-pie -gdwarf-4 -gz"),
     ("gcc", "-flto"), ("gcc", "-fno-asynchronous-unwind-tables")])
 def test_inlined_frames_and_lines(tmp_path, compiler, flags):
+    if "-static" in flags:
+        need_perf()
     program = compile_program(BUSY, compiler=compiler, hooks="none", flags=flags.split())
     check_busy(sampled(tmp_path, program))
 
@@ -77,6 +79,8 @@ def test_hooks_and_samples_agree_on_a_function(tmp_path, compiler, is_stripped):
 
 @pytest.mark.parametrize("flags", [(), ("-static",)], ids=str)
 def test_a_stripped_function_is_one_row_at_its_start(tmp_path, flags):
+    if "-static" in flags:
+        need_perf()
     program = compile_program(BUSY, hooks="none", flags=flags)
     starts = {name: f"busy+{int(start, 16):#x}" for start, name in re.findall(
         r"^(\w+) [tT] (\w+)$", run("nm", program).stdout, re.MULTILINE)}

@@ -53,6 +53,11 @@ def test_refusal_is_one_line(tmp_path, cause, words):
     assert harness.run(*record, "--sampler", "timer", "echo", cwd=tmp_path).stderr.count("\n") == 1
 
 
+def test_the_refusal_is_not_blamed_for_a_lack_of_calls(tmp_path):
+    trail = record_as("denied", tmp_path, busy()).trail
+    assert "without tracing hooks" in " ".join(harness.ticktrail("report", trail).stdout.split())
+
+
 def test_sampler_off(tmp_path):
     profile = report(harness.record(tmp_path, busy(), "first=30", options=["--sampler=OFF"]).trail)
     assert profile["samples"] == profile["threads"] == []

@@ -192,6 +192,7 @@ def test_an_idle_program_adds_next_to_nothing(tmp_path):
 
 
 def test_a_running_process_counts_from_the_attachment(tmp_path):
+    harness.need_perf()
     trail = tmp_path / "run.trail"
     steps = "write 8 touch 32 create early await go write 4 create late await done"
     with subprocess.Popen(consume(steps), cwd=tmp_path) as program:

@@ -123,6 +123,11 @@ def test_threads_shorter_than_a_tick_are_sampled_fairly(tmp_path):
     assert profile["lost"] == 0
 
 
+def test_short_threads_are_listed_once(tmp_path):
+    trail = record(tmp_path, compile_program("many_threads.c"), options=TIMER).trail
+    assert len(report(trail)["threads"]) == 2001
+
+
 def test_the_program_keeps_most_of_its_pending_signals(tmp_path):
     recording = record(tmp_path, build("lives.c"), "few_pending", options=TIMER)
     assert recording.stderr.count("ulimit -i") == 1

@@ -90,9 +90,7 @@ void sampler_start(struct sampler *sampler, struct recorder *recorder)
     if (sampler->attachment.pid)
         attachment_enter(&sampler->attachment, &sampler->census);
     if (sampler->refusal)
-        sink_notice(recorder->sink,
-                    "sampling with CPU-time timers, since perf events are refused: %s",
-                    sampler->refusal->message);
+        sink_notice(recorder->sink, TIMER_NOTICE "%s", sampler->refusal->message);
 }
 
 static void close_perf(struct sampler *sampler)
