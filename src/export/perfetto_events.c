@@ -154,7 +154,8 @@ static void put_value(byte_buffer *out, const struct name *names, const struct a
         break;
     case ARG_DIM3:
     case ARG_HANDLE:
-        proto_text(out, ANNOTATION_STRING, text = arg_text(names, arg));
+        text = arg_text(names, arg);
+        proto_text(out, ANNOTATION_STRING, text);
         break;
     default:
         proto_number(out, ANNOTATION_UINT, arg->as_uint);

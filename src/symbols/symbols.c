@@ -57,8 +57,10 @@ static void read_own_debug_data(struct symbol_file *file, int fd, const char *pa
 {
     struct debug_file *debug = NULL;
     autofree struct error *error = debug_file_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, &debug);
-    if (!error && !debug->shared_link && debug_file_is_small(debug) &&
-        !(error = debug_file_read(debug))) {
+    bool is_read_now = !error && !debug->shared_link && debug_file_is_small(debug);
+    if (is_read_now)
+        error = debug_file_read(debug);
+    if (is_read_now && !error) {
         debug_file_let_go(debug);
         file->debug = debug;
     } else {

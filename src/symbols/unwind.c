@@ -249,7 +249,8 @@ static enum unwind_result recover(struct unwinder *unwinder, const struct recove
             is_known = false;
         }
         unwinder->registers[step->target] = value;
-        unwinder->known = (unwinder->known & ~(1U << step->target)) | is_known << step->target;
+        unwinder->known = (unwinder->known & ~(1U << step->target)) | (uint32_t)is_known
+                                                                          << step->target;
     }
     uint32_t needed = 1U << ARCH_PROGRAM_COUNTER | 1U << ARCH_STACK_POINTER;
     return (unwinder->known & needed) == needed ? UNWIND_STEPPED : UNWIND_STUCK;
