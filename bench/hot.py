@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from measure import (BUILD, MB, PROGRAMS, ROOT, TICKTRAIL, Command, Cost, at_most, best, machine,
-                     measure, output_of, print_table, progress, ticktrail_flags)
+                     measure, median_ratio, output_of, print_table, progress, ticktrail_flags)
 
 # Lua seeds its hashes and pivots from the clock and from addresses, and caches strings by address.
 REPEATABLE = ["-Dluai_makeseed(L)=0", "-Dl_randomizePivot()=0", "-DSTRCACHE_N=1", "-DSTRCACHE_M=2"]
@@ -57,7 +57,7 @@ def comparison_row(title: str, total: int, differing: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=2, help="that plain Lua is to run for")
-    parser.add_argument("--rounds", type=int, default=3, help="each figure is the best of these")
+    parser.add_argument("--rounds", type=int, default=9, help="each result is the median of these")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory(prefix="bench-", dir=BUILD) as folder:
@@ -72,15 +72,14 @@ def main() -> None:
         runs = collections.defaultdict(list)
         for turn in range(options.rounds):
             progress(f"round {turn + 1} of {options.rounds}")
-            for name, command in commands.items():
-                # It has no target here, and would take half of each round.
-                if name != "time" or turn == 0:
-                    runs[name].append(measure(command))
+            # The others have no target here, and would take half of each round.
+            for name in ["off", "plain", "count", "gprof"] + ["pg", "time"] * (turn == 0):
+                runs[name].append(measure(commands[name]))
         sizes = {path.stem: f"{path.stat().st_size / MB:.2f} MB" for path in Path().glob("*.trail")}
         (timed_calls, timed_arcs), (calls, arcs) = read_counts("time"), read_counts("count")
 
     costs: dict[str, Cost] = {name: best(each) for name, each in runs.items()}
-    slowdown = {name: cost.wall_s / costs["plain"].wall_s for name, cost in costs.items()}
+    slowdown = {name: median_ratio(each, runs["plain"]) for name, each in runs.items()}
 
     def row(title: str, name: str, limit: float = 0) -> list[str]:
         verdict = (at_most(slowdown[name], limit, "×") if limit
@@ -89,14 +88,14 @@ def main() -> None:
                 sizes.get(name, ""), *verdict]
 
     print(f"\n{machine()}. Lua makes {sum(timed_calls.values()):,} calls. "
-          f"Best of {options.rounds} interleaved runs.\n")
+          f"Times are the best of {options.rounds} rounds, and results their median.\n")
     print_table(["Measure", "Wall", "CPU", "Trail", "Result", "Target", "Holds"], [
         row("Plain", "plain"),
         row("gprof", "gprof"),
         row("`--hot time`, run once", "time"),
         row("`--hot count`", "count", slowdown["gprof"]),
         row("`--hot off`", "off", 1.2),
-        row("gprof's build, with `--hot count`", "pg"),
+        row("gprof's build, with `--hot count`, run once", "pg"),
         comparison_row("Functions", len(timed_calls),
                        len((calls - timed_calls) + (timed_calls - calls))),
         comparison_row("Arcs", len(timed_arcs), len((arcs - timed_arcs) + (timed_arcs - arcs))),

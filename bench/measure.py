@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -99,3 +100,8 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(header, *rows)]
     for row in (header, ["-" * width for width in widths], *rows):
         print("| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths)) + " |")
+
+
+def median_ratio(costs: Sequence[Cost], bases: Sequence[Cost]) -> float:
+    """Of wall times in the same round, so that a machine whose speed drifts affects both alike."""
+    return statistics.median(cost.wall_s / base.wall_s for cost, base in zip(costs, bases))

@@ -7,13 +7,15 @@ import os
 import random
 import re
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
-from measure import (BUILD, MB, PROGRAMS, ROOT, TICKTRAIL, Command, at_least, at_most, machine,
-                     measure, output_of, print_table, progress)
+from measure import (BUILD, MB, PROGRAMS, ROOT, TICKTRAIL, Command, at_least, at_most, best,
+                     machine, measure, median_ratio, output_of, print_table, progress)
 
 TRAIL = Path("run.trail")
 PERF_DATA = Path("perf.data")
@@ -26,13 +28,13 @@ RECORDERS: dict[str, Command] = {
 }
 SQL = """
 CREATE TABLE t(id INTEGER PRIMARY KEY, word TEXT, value INTEGER);
-WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000000)
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 600000)
 INSERT INTO t SELECT i, printf('%x', i * 2654435761 % 1000003), i * 7919 % 10007 FROM n;
 CREATE INDEX by_word ON t(word);
 SELECT count(*), sum(a.value) FROM t a JOIN t b ON a.word = b.word;
 SELECT value, count(*), max(word) FROM t GROUP BY value ORDER BY 2 DESC LIMIT 3;
 """
-XZ_WORDS = 1_000_000
+XZ_WORDS = 350_000
 
 Rows = list[list[str]]
 
@@ -61,22 +63,45 @@ def whole_percent() -> float:
     return float(100 * (1 - (sampling["samples"] - sampling["whole"]) / in_program))
 
 
+def added_on_one_core(command: Command) -> float:
+    """Runs it plain and sampled at once, so that both see the same drifting speed of one core.
+
+    Returns the percentage of CPU time that the program gains, and that `record` adds around it.
+    """
+    def start(name: str, recorder: Command) -> "subprocess.Popen[bytes]":
+        script = f'TIMEFORMAT="%3U %3S %3R"; {{ time "$@"; }} 2>{name}.time'
+        return subprocess.Popen([*recorder, "taskset", "-c", str(min(os.sched_getaffinity(0))),
+                                 "bash", "-c", script, "bash", *command],
+                                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    with start("plain", []) as plain:
+        began = time.perf_counter()
+        if start("sampled", RECORDERS["ticktrail"]).wait():
+            sys.exit("The recording failed.")
+        wall_s = time.perf_counter() - began
+    (*plain_s, _), (*sampled_s, own_wall_s) = (
+        map(float, Path(f"{name}.time").read_text().split()) for name in ("plain", "sampled"))
+    if plain.returncode:
+        sys.exit("The command failed.")
+    return 100 * ((sum(sampled_s) + wall_s - own_wall_s) / sum(plain_s) - 1)
+
+
 def cost_rows(title: str, command: Command, rounds: int) -> Rows:
-    walls = collections.defaultdict(list)
+    runs = collections.defaultdict(list)
     for turn in range(rounds):
         progress(f"{title}: round {turn + 1} of {rounds}")
         # perf comes once, and first, since its writing disturbs whatever follows.
         for variant in ["perf"] * (turn == 0) + ["plain", "ticktrail"][::1 if turn % 2 else -1]:
-            walls[variant].append(measure([*RECORDERS[variant], *command]).wall_s)
+            runs[variant].append(measure([*RECORDERS[variant], *command]))
             os.sync()
-    plain, ours, peer = (min(walls[variant]) for variant in RECORDERS)
-    median = statistics.median(a / b for a, b in zip(walls["ticktrail"], walls["plain"]))
+    plain, ours, peer = (best(runs[variant]).wall_s for variant in RECORDERS)
+    shared = statistics.median(added_on_one_core(command) for _ in range(rounds))
     size, peer_size = TRAIL.stat().st_size, PERF_DATA.stat().st_size
     PERF_DATA.unlink()
     return [
         [f"{title}: wall time, from {plain:.3f} s", f"{ours:.3f} s", f"{peer:.3f} s",
-         *at_most(100 * (ours / plain - 1), 3, "% more")],
-        ["The same: median of the rounds", "", "", f"{100 * (median - 1):.2f}% more", "", ""],
+         *at_most(100 * (median_ratio(runs["ticktrail"], runs["plain"]) - 1), 3, "% more")],
+        [f"{title}: beside the plain run on one core", "", "", *at_most(shared, 3, "% more")],
         [f"{title}: size", f"{size / 1024:.1f} KB", f"{peer_size / MB:.1f} MB",
          *at_least(peer_size / size, 50, "× smaller")],
         [f"{title}: whole stacks", "", "", *at_least(whole_percent(), 99, "%")],
@@ -125,7 +150,7 @@ def lua_rows() -> Rows:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5, help="each time is the best of these")
+    parser.add_argument("--rounds", type=int, default=7, help="each result is the median of these")
     parser.add_argument("--only", choices=["sqlite3", "xz", "lua"], help="run one part")
     options = parser.parse_args()
 
@@ -141,7 +166,8 @@ def main() -> None:
         if options.only in (None, "lua"):
             rows += lua_rows()
     peer = output_of(["perf", "--version"]).strip()
-    print(f"\n{machine()}, {peer}, 1 kHz. Best of {options.rounds} interleaved runs.\n")
+    print(f"\n{machine()}, {peer}, 1 kHz. "
+          f"Times are the best of {options.rounds} rounds, and results their median.\n")
     print_table(["Measure", "ticktrail", "perf", "Result", "Target", "Holds"], rows)
 
 
