@@ -7,7 +7,8 @@ import pytest
 import harness
 
 
-def pytest_sessionstart():
+# Not pytest_sessionstart, which has passed when a run of all tests first loads this file.
+def pytest_configure():
     # No test may ask the servers that the user or the distribution has chosen.
     os.environ.pop("DEBUGINFOD_URLS", None)
     # Many programs here crash on purpose.

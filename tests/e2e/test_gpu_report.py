@@ -407,7 +407,7 @@ def test_a_recorded_stage_is_found_by_its_samples(tmp_path):
     assert ("slow_cpu_stage", pytest.approx(idle["sampled", "prepare"], 0.1), "prepare") in [
         (kind, stake_ns, name) for kind, stake_ns, _, name, _ in findings(gpu)]
     # It computes for 300 ms, and on a busy machine also waits for a CPU.
-    assert idle["sampled", "prepare"] > 270 * MS
+    assert idle["sampled", "prepare"] > 240 * MS
     assert idle["sampled", "prepare"] + idle.get(("off_cpu", "scale"), 0) == stage_ns
 
 

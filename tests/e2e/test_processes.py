@@ -45,7 +45,8 @@ def test_child_with_a_cleared_environment_is_listed(tmp_path, starts, way):
         assert untraced(profile) == [f"sh -c '{fib} 10'"]
     elif way in ("system", "popen"):
         # Only the kernel tells of the shell's child, which may be gone before its words are read.
-        assert untraced(profile) in [[f"sh -c '{fib} 10'", child] for child in ("fib", f"{fib} 10")]
+        assert sorted(untraced(profile)) in [[child, f"sh -c '{fib} 10'"]
+                                             for child in ("fib", f"{fib} 10")]
     else:
         assert untraced(profile) == [f"{fib} 10"]
 

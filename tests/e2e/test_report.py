@@ -360,7 +360,9 @@ def test_the_window_line_can_be_reused(steps):
 
 
 def test_a_gap_explains_unfinished_calls(tmp_path):
-    trail = record(tmp_path, compile_program("calls.c"), 1, 200_000).trail
+    # With calls alone, the middle of the file is sure to hold some.
+    trail = record(tmp_path, compile_program("calls.c"), 1, 200_000,
+                   options=["--sampler", "off", "--no-sensors"]).trail
     damaged = bytearray(trail.read_bytes())
     damaged[len(damaged) // 2] ^= 1
     trail.write_bytes(damaged)
