@@ -249,8 +249,8 @@ static enum unwind_result recover(struct unwinder *unwinder, const struct recove
             is_known = false;
         }
         unwinder->registers[step->target] = value;
-        unwinder->known = (unwinder->known & ~(1U << step->target)) | (uint32_t)is_known
-                                                                          << step->target;
+        uint32_t bit = 1U << step->target;
+        unwinder->known = is_known ? unwinder->known | bit : unwinder->known & ~bit;
     }
     uint32_t needed = 1U << ARCH_PROGRAM_COUNTER | 1U << ARCH_STACK_POINTER;
     return (unwinder->known & needed) == needed ? UNWIND_STEPPED : UNWIND_STUCK;
