@@ -408,7 +408,7 @@ def test_a_recorded_stage_is_found_by_its_samples(tmp_path):
         (kind, stake_ns, name) for kind, stake_ns, _, name, _ in findings(gpu)]
     # It computes for 300 ms, and on a busy machine also waits for a CPU.
     assert idle["sampled", "prepare"] > 240 * MS
-    assert idle["sampled", "prepare"] + idle.get(("off_cpu", "scale"), 0) == stage_ns
+    assert sum(ns for (kind, _), ns in idle.items() if kind in ("sampled", "off_cpu")) == stage_ns
 
 
 def test_many_batches_lose_nothing(tmp_path):

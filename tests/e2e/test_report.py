@@ -360,13 +360,18 @@ def test_the_window_line_can_be_reused(steps):
 
 
 def test_a_gap_explains_unfinished_calls(tmp_path):
-    # With calls alone, the middle of the file is sure to hold some.
-    trail = record(tmp_path, compile_program("calls.c"), 1, 200_000,
-                   options=["--sampler", "off", "--no-sensors"]).trail
-    damaged = bytearray(trail.read_bytes())
-    damaged[len(damaged) // 2] ^= 1
-    trail.write_bytes(damaged)
-    assert "open at a gap in the events count as unfinished" in prose(trail)
+    trail = record(tmp_path, compile_program("calls.c"), 1, 1_000_000).trail
+    whole = trail.read_bytes()
+    # A gap that happens to begin between two rounds leaves no call unfinished.
+    explained = 0
+    for tenth in range(1, 10):
+        damaged = bytearray(whole)
+        damaged[len(whole) * tenth // 10] ^= 1
+        trail.write_bytes(damaged)
+        is_explained = "open at a gap in the events count as unfinished" in prose(trail)
+        assert is_explained == any(row["unfinished"] for row in report(trail)["functions"])
+        explained += is_explained
+    assert explained
 
 
 def test_a_full_output_is_an_error(calls):
