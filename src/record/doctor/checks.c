@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -94,4 +95,15 @@ struct finding *run_checks(const char *guests)
     struct finding *findings = memcpy(xcalloc(1, size), shared, size);
     munmap(shared, size);
     return findings;
+}
+
+bool try_plugin(const char *guests, const char *file, const char *advice, struct finding *finding)
+{
+    autofree char *path = xasprintf("%s/%s", guests, file);
+    bool is_built = access(path, F_OK) == 0;
+    if (is_built && dlopen(path, RTLD_LAZY))
+        return true;
+    find(finding, FINDING_MISSING, advice, "%s",
+         is_built ? dlerror() : "ticktrail was built without it");
+    return false;
 }

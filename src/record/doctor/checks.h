@@ -1,6 +1,7 @@
 // Finds out what this machine can record, by trying each thing.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum finding_status {
@@ -18,6 +19,9 @@ struct finding {
 // The advice may be NULL.
 __attribute__((format(printf, 4, 5))) void find(struct finding *finding, enum finding_status status,
                                                 const char *advice, const char *format, ...);
+
+// Whether the plugin was built and loads. If not, the finding says why.
+bool try_plugin(const char *guests, const char *file, const char *advice, struct finding *finding);
 
 // Each runs in a process of its own, so it may leak, hang or crash. `guests` is the folder of the
 // runtime and the plugins.

@@ -5,7 +5,6 @@
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <unistd.h>
 
 enum {
     OLDEST_CUPTI_MAJOR = 12,
@@ -14,13 +13,8 @@ enum {
 
 void check_cuda_plugin(const char *guests, struct finding *finding)
 {
-    autofree char *path = xasprintf("%s/libticktrail-cuda.so", guests);
     const char *advice = "Install a CUDA toolkit of version 12 or 13, and build ticktrail again";
-    if (access(path, F_OK) < 0)
-        find(finding, FINDING_MISSING, advice, "ticktrail was built without it");
-    else if (!dlopen(path, RTLD_LAZY))
-        find(finding, FINDING_MISSING, advice, "%s", dlerror());
-    else
+    if (try_plugin(guests, "libticktrail-cuda.so", advice, finding))
         find(finding, FINDING_OK, NULL, "it loads");
 }
 

@@ -3,17 +3,11 @@
 #include "record/rocm_sdk.h"
 
 #include <dlfcn.h>
-#include <unistd.h>
 
 void check_hip(const char *guests, struct finding *finding)
 {
-    autofree char *path = xasprintf("%s/libticktrail-hip.so", guests);
     const char *advice = "Install HIP's headers and library, and build ticktrail again";
-    if (access(path, F_OK) < 0)
-        find(finding, FINDING_MISSING, advice, "ticktrail was built without it");
-    else if (!dlopen(path, RTLD_LAZY))
-        find(finding, FINDING_MISSING, advice, "%s", dlerror());
-    else
+    if (try_plugin(guests, "libticktrail-hip.so", advice, finding))
         find(finding, FINDING_LIMITED, NULL,
              "it loads. Tested with HIP's real runtime, but never on an AMD GPU");
 }
