@@ -10,6 +10,7 @@
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +19,12 @@ enum {
     TERMINAL_POLL_MS = 50,
     ATTACHED_POLL_MS = 50,
 };
+
+// sigaction() refuses the two signals that glibc keeps for itself.
+static void exchange_action(int signal, const struct raw_action *wanted, struct raw_action *former)
+{
+    syscall(SYS_rt_sigaction, signal, wanted, former, sizeof(uint64_t));
+}
 
 struct error *command_init(struct command *command)
 {
@@ -39,7 +46,10 @@ struct error *command_init(struct command *command)
     for (size_t i = 0; i < COUNT_OF(faults); i++)
         sigdelset(&all, faults[i]);
     sigprocmask(SIG_BLOCK, &all, &command->original_mask);
-    command->ignored_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+    // Our first thread makes glibc catch one of its own, and libraries that we load may set others.
+    for (int number = 1; number < NSIG; number++)
+        exchange_action(number, NULL, &command->original_actions[number]);
+    signal(SIGCHLD, SIG_DFL);
     // Orphans become our children, so we know when the last one has gone.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
@@ -186,8 +196,8 @@ static __attribute__((noinline)) int spawn(struct command *command, char **argv)
     volatile int exec_errno = 0;
     pid_t pid = vfork();
     if (pid == 0) {
-        if (command->ignored_children)
-            signal(SIGCHLD, SIG_IGN);
+        for (int number = 1; number < NSIG; number++)
+            exchange_action(number, &command->original_actions[number], NULL);
         sigprocmask(SIG_SETMASK, &command->original_mask, NULL);
         setrlimit(RLIMIT_NOFILE, &command->original_file_limit);
         execvp(argv[0], argv);

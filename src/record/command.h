@@ -13,6 +13,11 @@ struct group_signal {
     uint64_t ns;
 };
 
+// The kernel's own struct sigaction, which is only handed back to it.
+struct raw_action {
+    uint64_t words[4];
+};
+
 struct command {
     pid_t pid;
     // The arena is woken whenever one of these changes.
@@ -28,7 +33,7 @@ struct command {
     struct sensors *sensors; // the caller's, or NULL
     struct witness witness;
     sigset_t original_mask;
-    bool ignored_children;
+    struct raw_action original_actions[NSIG];
     struct rlimit original_file_limit;
     struct group_signal group_signals[NSIG]; // the latest of each
     int signals, quit, terminal;

@@ -1,5 +1,6 @@
 """The loader, signals, the terminal and pipes work as they do without ticktrail."""
 
+import ctypes
 import os
 import pty
 import re
@@ -24,6 +25,13 @@ def odd_surroundings():
     os.close(2)
 
 
+def every_signal_ignored():
+    """That includes glibc's own two, which posix_spawn() leaves ignored and sigaction() refuses."""
+    rt_sigaction, ignore = 13, (ctypes.c_ulong * 4)(int(signal.SIG_IGN))
+    for number in range(1, signal.NSIG):
+        ctypes.CDLL(None).syscall(rt_sigaction, number, ignore, None, 8)
+
+
 def with_timers_handler(status):
     """Only /proc shows it: signal 33 is caught, and so not ignored."""
     def change(match):
@@ -33,7 +41,7 @@ def with_timers_handler(status):
 
 
 @pytest.mark.parametrize("sampler", ["perf", "timer", "off"])
-@pytest.mark.parametrize("prepare", [None, odd_surroundings])
+@pytest.mark.parametrize("prepare", [None, odd_surroundings, every_signal_ignored])
 def test_descriptors_signals_and_threads(tmp_path, prepare, sampler):
     program = compile_program("record/surroundings.c")
     expected = run(program, preexec_fn=prepare).stdout
