@@ -51,7 +51,7 @@ set_source_files_properties(src/record/doctor/cuda_checks.c PROPERTIES
   COMPILE_DEFINITIONS BUILD_CUDA_ROOT="${cuda_root}")
 ticktrail_layer(timeline tt_trail)
 ticktrail_layer(report tt_timeline PkgConfig::jansson)
-ticktrail_layer(export tt_timeline PkgConfig::libdeflate Threads::Threads)
+ticktrail_layer(export tt_report tt_symbols PkgConfig::libdeflate Threads::Threads)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ticktrail ${cli_sources})

@@ -14,6 +14,9 @@ struct timeline_process {
     const char *name;    // "python"
     const char *command; // "python train.py", quoted for a shell
     uint64_t start_ns, end_ns;
+    uint32_t source;
+    bool has_rank; // in a parallel job
+    uint32_t rank;
     bool untraced; // it was started, but the runtime could not enter it
 };
 
@@ -179,6 +182,30 @@ struct timeline_count {
     bool is_estimate; // the window cuts the stretch, and takes its share
 };
 
+enum message_kind {
+    MESSAGE_SEND,
+    MESSAGE_RECEIVE,
+    MESSAGE_COLLECTIVE,
+};
+
+// One rank's part in a message or a collective. A send and its receive agree in communicator, ranks,
+// tag and sequence; the parts of a collective in communicator and sequence.
+struct timeline_message {
+    enum message_kind kind;
+    uint32_t thread;       // that made the call
+    uint32_t name;         // of the call that began it
+    uint64_t communicator; // the same number in each of its ranks
+    uint32_t member_count; // of the communicator
+    uint32_t peer;         // a rank of the job: the other end or the root; or TIMELINE_NONE
+    int32_t tag;
+    uint64_t sequence;
+    uint64_t size_bytes;
+    bool needs_all;    // a collective that no rank can leave before each has entered it
+    uint64_t start_ns; // of the call that began it
+    // Of the call that completed it, which is the same call unless the first did not block.
+    uint64_t wait_start_ns, end_ns;
+};
+
 // Every callback is optional, and its arguments last only for the call. Each thread's events come
 // in time order. Threads, spans and work interleave loosely, and work may come before its launch.
 struct timeline_visitor {
@@ -203,6 +230,8 @@ struct timeline_visitor {
     // A thread's samples of one kind come in time order, and loosely among its other events.
     void (*sample)(void *context, const struct timeline_sample *sample);
     void (*count)(void *context, const struct timeline_count *count);
+    // In the order in which a thread's calls completed them.
+    void (*message)(void *context, const struct timeline_message *message);
     // Between chunks, and only with skips_calls. It alone may call timeline_read() itself.
     void (*rest)(void *context, size_t source);
 };
