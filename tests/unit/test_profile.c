@@ -43,8 +43,12 @@ static const struct timeline_source sources[] = { { .path = "app.trail",
                                                     .end_ns = ORIGIN_NS + LENGTH_NS,
                                                     .ending = ENDING_COMMAND_ENDED,
                                                     .event_cost_ps = 10000 } };
-static const struct timeline_process processes[] = { { 10, 1, "app", "app", ORIGIN_NS,
-                                                       ORIGIN_NS + LENGTH_NS, false } };
+static const struct timeline_process processes[] = { { .pid = 10,
+                                                       .parent_pid = 1,
+                                                       .name = "app",
+                                                       .command = "app",
+                                                       .start_ns = ORIGIN_NS,
+                                                       .end_ns = ORIGIN_NS + LENGTH_NS } };
 static const struct timeline_thread threads[] = { { 0, 10, "app" }, { 0, 11, "worker" } };
 static const struct timeline_device devices[] = { { 0, 0, "Simulated", "simGetTimes" } };
 static const struct timeline_catalog catalog = { .sources = sources,
