@@ -25,6 +25,7 @@ struct options {
     bool help;
     const char *path;
     const struct export_format *format;
+    const char *detail_option; // the last that was given, or NULL
     struct export_request request;
     struct reading reading;
 };
@@ -32,26 +33,31 @@ struct options {
 static void print_help(void)
 {
     printf("Usage: ticktrail export FILE... [-o OUT] [OPTION...]\n\n"
-           "Writes trails as one timeline, to open at https://ui.perfetto.dev.\n\n"
-           "Above %s slices it writes an overview, in which runs of short slices\n"
-           "are merged. A window or --split shows the same run in full detail.\n\n"
-           "Options:\n"
+           "Writes trails as one file for another tool.\n\n"
+           "Formats:\n");
+    for (size_t i = 0; i < export_format_count; i++)
+        printf("  %-10s %-10s  %s\n", export_formats[i].name, export_formats[i].extensions[0],
+               export_formats[i].summary);
+    printf("\nOptions:\n"
            "  -o, --output OUT     the file to write, or - for standard output; by default\n"
            "                       the first FILE's name with the format's extension\n"
-           "      --to FORMAT      perfetto (.pftrace); by default OUT's extension decides\n"
-           "      --full           write every slice, however many there are\n"
-           "      --split[=TIME]   write every slice, in numbered parts that each open alone:\n"
-           "                       of about --max-slices each, or each lasting TIME\n"
-           "      --max-slices N   the most slices to put in one file\n"
+           "      --to FORMAT      by default OUT's extension decides, or else it is %s\n"
            "%s"
            "  -h, --help           show this help\n\n"
            "--to may be given twice: once with a format and once with a time.\n\n"
+           "Above %s slices a timeline is an overview, in which runs of short slices\n"
+           "are merged. A window or one of these shows the same run in full detail:\n"
+           "      --full           write every slice, however many there are\n"
+           "      --split[=TIME]   write every slice, in numbered parts that each open alone:\n"
+           "                       of about --max-slices each, or each lasting TIME\n"
+           "      --max-slices N   the most slices to put in one file\n\n"
            "Examples:\n"
            "  ticktrail export app.trail -o app.pftrace\n"
            "  ticktrail export app.trail --from 2s --to 2.01s -o slow.pftrace\n"
            "  ticktrail export app.trail --range 'step#3' -o step.pftrace\n"
            "  ticktrail export app.trail --split      # app.001.pftrace, app.002.pftrace...\n",
-           format_count(EXPORT_DEFAULT_MAX_SLICES).text, reading_options_help);
+           export_formats[0].name, reading_options_help,
+           format_count(EXPORT_DEFAULT_MAX_SLICES).text);
 }
 
 static char *list_formats(void)
@@ -112,6 +118,25 @@ static struct error *check_after_split(const char *next)
     return NULL;
 }
 
+static struct error *settle_format(struct options *options)
+{
+    if (options->request.detail == EXPORT_SPLIT && options->path && !strcmp(options->path, "-"))
+        return error_create("parts cannot go to standard output. Name a file with -o");
+    if (!options->format)
+        options->format = options->path ? export_format_of_path(options->path) : export_formats;
+    if (!options->format) {
+        autofree char *formats = list_formats();
+        return error_create("the name '%s' does not tell the format. Change its extension, or name "
+                            "one with --to: %s",
+                            options->path, formats);
+    }
+    if (options->detail_option && !(options->format->options & EXPORT_HAS_DETAIL))
+        return error_create("%s is for timelines, and means nothing for %s. To export less, use "
+                            "--from and --to, --range or --thread",
+                            options->detail_option, options->format->name);
+    return NULL;
+}
+
 static struct error *parse_options(int argc, char **argv, struct options *options)
 {
     static const struct option table[] = {
@@ -136,14 +161,17 @@ static struct error *parse_options(int argc, char **argv, struct options *option
             error = take_to(options, argv);
             break;
         case OPTION_FULL:
+            options->detail_option = "--full";
             error = take_detail(&options->request, EXPORT_FULL);
             break;
         case OPTION_SPLIT:
+            options->detail_option = "--split";
             error = take_detail(&options->request, EXPORT_SPLIT);
             if (!error && !options->request.part_ns)
                 error = check_after_split(argv[optind]);
             break;
         case OPTION_MAX_SLICES:
+            options->detail_option = "--max-slices";
             error = take_max_slices(&options->request);
             break;
         default:
@@ -154,23 +182,17 @@ static struct error *parse_options(int argc, char **argv, struct options *option
         return error;
     if (optind == argc)
         return error_create("name the trail to export");
-    if (options->request.detail == EXPORT_SPLIT && options->path && !strcmp(options->path, "-"))
-        return error_create("parts cannot go to standard output. Name a file with -o");
-    if (!options->format)
-        options->format = options->path ? export_format_of_path(options->path) : export_formats;
-    if (options->format)
-        return NULL;
-    autofree char *formats = list_formats();
-    return error_create("the name '%s' does not tell the format. Change its extension, or name one "
-                        "with --to: %s",
-                        options->path, formats);
+    return settle_format(options);
 }
 
 static char *default_path(const char *trail, const struct export_format *format)
 {
-    const char *extension = strrchr(trail, '.');
-    size_t size =
-        extension && !strcmp(extension, ".trail") ? (size_t)(extension - trail) : strlen(trail);
+    size_t size = strlen(trail);
+    while (size > 1 && trail[size - 1] == '/')
+        size--;
+    const size_t extension_size = strlen(".trail");
+    if (size >= extension_size && !strncmp(trail + size - extension_size, ".trail", extension_size))
+        size -= extension_size;
     return xasprintf("%.*s%s", (int)size, trail, format->extensions[0]);
 }
 
@@ -193,9 +215,12 @@ static void announce(const struct options *options, const struct export_result *
             ? xasprintf("%zu parts, %s to %s", totals.file_count, totals.first_path,
                         totals.last_path)
             : xstrdup(strcmp(totals.first_path, "-") ? totals.first_path : "standard output");
-    say("wrote %s: %s slice%s, %s. %s", files, format_count(result->slices).text,
-        result->slices == 1 ? "" : "s", format_size(totals.size_bytes).text,
-        options->format->advice);
+    const struct export_format *format = options->format;
+    autofree char *amount = format->unit ? xasprintf("%s %s%s, ", format_count(result->count).text,
+                                                     format->unit, result->count == 1 ? "" : "s")
+                                         : xstrdup("");
+    say("wrote %s: %s%s%s%s", files, amount, format_size(totals.size_bytes).text,
+        format->advice ? ". " : "", format->advice ? format->advice : "");
 }
 
 static struct error *export(struct options *options, char **trails, int trail_count)
@@ -208,7 +233,7 @@ static struct error *export(struct options *options, char **trails, int trail_co
     autofree char *path =
         options->path ? xstrdup(options->path) : default_path(trails[0], options->format);
     struct output *output = output_create(path, timeline_catalog(options->reading.timeline));
-    struct export_result result;
+    struct export_result result = { 0 };
     error = options->format->write(&options->request, output, &result);
     if (!error)
         error = output_commit(output);

@@ -1,4 +1,4 @@
-// Writes a timeline in a format that another tool reads.
+// Writes trails in a format that another tool reads.
 #pragma once
 
 #include "export/output.h"
@@ -21,18 +21,30 @@ struct export_request {
     uint64_t part_ns;    // of EXPORT_SPLIT, or 0 for parts of about max_slices each
 };
 
+// All zeros when a format is given it.
 struct export_result {
-    uint64_t slices;          // that were written
+    union {
+        uint64_t count; // of the format's unit, that were written
+        uint64_t slices;
+    };
     uint64_t grain_ns;        // of an overview, which merges what is shorter; or 0
     uint64_t selected;        // of an overview: the slices that it stands for
     uint64_t sample_grain_ns; // to which samples were thinned, or 0
     bool lacks_samples;       // there was no room for them at any grain
 };
 
+// The options that only some formats have. The others refuse them.
+enum export_option {
+    EXPORT_HAS_DETAIL = 1, // --full, --split and --max-slices
+};
+
 struct export_format {
     const char *name;
     const char *extensions[3]; // the usual one first; NULL after the last
-    const char *advice;        // what to do with the file
+    const char *summary;       // for --help: at most 54 columns
+    const char *unit;          // what the closing line counts: "slice"; or NULL for nothing
+    const char *advice;        // what to do with the file, or NULL
+    unsigned options;          // enum export_option
     // Starts each of its files itself, and leaves output_commit() to the caller.
     struct error *(*write)(const struct export_request *request, struct output *output,
                            struct export_result *ret);

@@ -6,10 +6,15 @@
 #include <strings.h>
 
 const struct export_format export_formats[] = {
-    { "perfetto",
-      { ".pftrace", ".perfetto-trace" },
-      "Open it at https://ui.perfetto.dev",
-      perfetto_export },
+    {
+        .name = "perfetto",
+        .extensions = { ".pftrace", ".perfetto-trace" },
+        .summary = "a timeline, to open at https://ui.perfetto.dev",
+        .unit = "slice",
+        .advice = "Open it at https://ui.perfetto.dev",
+        .options = EXPORT_HAS_DETAIL,
+        .write = perfetto_export,
+    },
 };
 
 const size_t export_format_count = COUNT_OF(export_formats);
