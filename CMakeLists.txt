@@ -59,6 +59,11 @@ target_compile_definitions(ticktrail PRIVATE TICKTRAIL_VERSION="${PROJECT_VERSIO
 target_link_libraries(ticktrail PRIVATE tt_record tt_report tt_export)
 set_target_properties(ticktrail PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 
+# A project that includes ticktrail does not install it with its own files.
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  add_subdirectory(packaging)
+endif()
+
 if(TICKTRAIL_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,6 +1,7 @@
 # Each target installs the Debian or Ubuntu packages that it needs and that are missing.
 BUILD ?= build
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 BENCH_FLAGS ?=
 FUZZ_SECONDS ?= 60
 # The system's own, which sees the packages that apt installs.
@@ -11,13 +12,16 @@ export CMAKE_GENERATOR ?= Ninja
 configure = cmake -S . -B $(BUILD) -DTICKTRAIL_TESTS=$(1) $(CMAKE_FLAGS)
 with_perfetto = PERFETTO_DIST="$$(scripts/fetch-perfetto $(BUILD)/perfetto)"
 
-.PHONY: all demo test lint fuzz bench clean
+.PHONY: all install demo test lint fuzz bench clean
 .NOTPARALLEL:
 
 all:
 	@scripts/install-packages build
 	$(call configure,OFF)
 	cmake --build $(BUILD)
+
+install: all
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
 
 demo: all
 	@scripts/demo $(BUILD)
