@@ -50,7 +50,7 @@ ticktrail_layer(record tt_trail tt_symbols tt_stacks Threads::Threads ${CMAKE_DL
 set_source_files_properties(src/record/doctor/cuda_checks.c PROPERTIES
   COMPILE_DEFINITIONS BUILD_CUDA_ROOT="${cuda_root}")
 ticktrail_layer(timeline tt_trail)
-ticktrail_layer(report tt_timeline PkgConfig::jansson)
+ticktrail_layer(report tt_timeline PkgConfig::jansson m)
 ticktrail_layer(export tt_report tt_symbols PkgConfig::libdeflate Threads::Threads)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)

@@ -7,6 +7,7 @@ enum {
     EXIT_USAGE = 2
 };
 
+int command_diff(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_flags(int argc, char **argv);
