@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.18)
 project(ticktrail VERSION 0.1.0 LANGUAGES C ASM)
 
+if(NOT CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  include(cmake/ticktrail-subproject.cmake)
+  return()
+endif()
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
@@ -59,10 +64,8 @@ target_compile_definitions(ticktrail PRIVATE TICKTRAIL_VERSION="${PROJECT_VERSIO
 target_link_libraries(ticktrail PRIVATE tt_record tt_report tt_export)
 set_target_properties(ticktrail PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 
-# A project that includes ticktrail does not install it with its own files.
-if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
-  add_subdirectory(packaging)
-endif()
+include(cmake/ticktrail-package.cmake)
+add_subdirectory(packaging)
 
 if(TICKTRAIL_TESTS)
   enable_testing()
