@@ -57,6 +57,7 @@ set_source_files_properties(src/record/doctor/cuda_checks.c PROPERTIES
 ticktrail_layer(timeline tt_trail)
 ticktrail_layer(report tt_timeline PkgConfig::jansson m)
 ticktrail_layer(export tt_report tt_symbols PkgConfig::libdeflate Threads::Threads)
+include(src/export/html/page.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ticktrail ${cli_sources})

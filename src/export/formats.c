@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "export/export.h"
+#include "export/html/html.h"
 #include "export/perfetto.h"
 
 #include <string.h>
@@ -14,6 +15,13 @@ const struct export_format export_formats[] = {
         .advice = "Open it at https://ui.perfetto.dev",
         .options = EXPORT_HAS_DETAIL,
         .write = perfetto_export,
+    },
+    {
+        .name = "html",
+        .extensions = { ".html", ".htm" },
+        .summary = "a report with pictures, as one page that works offline",
+        .advice = "Open it in a browser",
+        .write = html_export,
     },
 };
 

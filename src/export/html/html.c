@@ -1,0 +1,129 @@
+#include "export/html/html.h"
+
+#include "export/html/activity.h"
+#include "report/facts.h"
+#include "report/gpu/gpu.h"
+#include "report/report.h"
+
+#include <sys/param.h>
+
+enum {
+    MAX_CONTENT_BYTES = 4500000,
+    MAX_ROWS = 2000,
+    MAX_NODES = 20000,
+    TEXT_WIDTH = 400,
+    MIN_TEXT_WIDTH = 100,
+    UNWRAPPED_WIDTH = 10000
+};
+
+// From scripts/embed-page.cmake.
+extern const char html_report_page[];
+static const char content_mark[] = "{{content}}";
+
+static json_t *describe_run(const struct content *content)
+{
+    const struct profile *profile = content->view->profile;
+    const struct timeline_source *source = &profile->catalog->sources[0];
+    autofree char *advice = explain_emptiness(profile);
+    // clang-format off
+    return json_pack(
+        "{so so so ss so so sb so}",
+        "command", content_text(content, source->command),
+        "path", content_text(content, source->path),
+        "host", content_text(content, source->host),
+        "date", format_date(source->start_unix_ns, true).text,
+        "trails", json_count(profile->catalog->source_count),
+        "lost", json_count(count_lost(profile->catalog)),
+        "complete", profile->is_complete,
+        "advice", content_text(content, advice ? advice : ""));
+    // clang-format on
+}
+
+// As JSON with no "<", so that nothing in it can end the element that holds it.
+static char *dump_content(struct content content, json_t *activity)
+{
+    content.names = json_array();
+    json_t *root = json_pack("{so sO}", "names", content.names, "activity", activity);
+    json_object_set_new(root, "run", describe_run(&content));
+    json_object_set_new(root, "figures", content_figures(&content));
+    json_object_set_new(root, "findings", content_findings(&content));
+    json_object_set_new(root, "summary", content_summary(&content));
+    json_object_set_new(root, "devices", content_devices(&content));
+    json_object_set_new(root, "flames", content_flames(&content));
+    json_object_set_new(root, "tables", content_tables(&content));
+    autofree char *json = json_dumps(root, JSON_COMPACT | JSON_REAL_PRECISION(5));
+    json_decref(root);
+    map_deinit(&content.name_numbers);
+    if (!json)
+        out_of_memory();
+
+    static const char escape[] = "\\u003c";
+    char *safe = xcalloc(strlen(json) + 1, strlen(escape)), *end = safe;
+    for (const char *at = json; *at; at++) {
+        if (*at == '<')
+            end = stpcpy(end, escape);
+        else
+            *end++ = *at;
+    }
+    return safe;
+}
+
+// Only thousands of very long names need a second attempt.
+static char *fit_content(struct content content, json_t *activity)
+{
+    for (;;) {
+        char *text = dump_content(content, activity);
+        if (strlen(text) <= MAX_CONTENT_BYTES || content.max_rows == 1)
+            return text;
+        free(text);
+        content.max_rows /= 2;
+        content.max_nodes /= 2;
+        content.text_width = MAX(content.text_width / 2, MIN_TEXT_WIDTH);
+    }
+}
+
+static struct error *write_page(struct timeline *timeline, const struct profile *profile,
+                                struct output *output)
+{
+    const struct view_options options = { .gpu = true, .width = UNWRAPPED_WIDTH };
+    cleanup(view_deinit) struct view view;
+    view_init(&view, profile, &options);
+    struct content content = {
+        .view = &view, .max_rows = MAX_ROWS, .max_nodes = MAX_NODES, .text_width = TEXT_WIDTH
+    };
+    json_t *activity;
+    struct error *error = activity_read(timeline, &content, &activity);
+    if (error)
+        return error;
+    autofree char *text = fit_content(content, activity);
+    json_decref(activity);
+
+    const char *mark = strstr(html_report_page, content_mark);
+    const char *rest = mark + strlen(content_mark);
+    output_write(output, html_report_page, (size_t)(mark - html_report_page));
+    output_write(output, text, strlen(text));
+    output_write(output, rest, strlen(rest));
+    return NULL;
+}
+
+struct error *html_export(const struct export_request *request, struct output *output,
+                          struct export_result *ret)
+{
+    (void)ret;
+    struct error *error = output_start(output);
+    if (error)
+        return error;
+    struct timeline_selection selection = request->selection;
+    selection.activity = "reading";
+    cleanup(profile_deinit) struct profile profile;
+    error = profile_read(
+        request->timeline, &selection,
+        (struct profile_request){ .max_tree_nodes = MAX_TREE_NODES, .sampled_lines = true },
+        &profile);
+    cleanup(gpu_report_deinit) struct gpu_report gpu = { 0 };
+    if (!error && (profile.kinds[NAME_KERNEL].calls || profile.kinds[NAME_COPY].calls)) {
+        error = gpu_read(request->timeline, &profile, &gpu);
+        profile.gpu = &gpu;
+    }
+    return error ? error : write_page(request->timeline, &profile, output);
+}

@@ -1,0 +1,65 @@
+// What the exporter puts in the page. Times are in nanoseconds.
+
+/**
+ * @typedef {{text: string, kind: string, label?: string, place?: string, note?: string}} Name
+ *
+ * @typedef {object} Run
+ * @property {string} command
+ * @property {string} path
+ * @property {string} host
+ * @property {string} date
+ * @property {number} trails
+ * @property {number} lost
+ * @property {boolean} complete
+ * @property {string} advice  why there are no traced events, or ''
+ *
+ * @typedef {{title: string, value: string, note: string}} Figure
+ * @typedef {{text: string, remedy: string, stake_ns: number, whole_ns: number, whole: string}} Finding
+ *
+ * @typedef {object} Device
+ * @property {string} title
+ * @property {string} name
+ * @property {[string, number][]} busy
+ * @property {[string, number][]} causes  of idle_ns
+ * @property {number} idle_ns  between its first and last work
+ * @property {number} startup_ns
+ * @property {number} tail_ns
+ *
+ * @typedef {{title: string, role: string, values: number[]}} Series  the mean level in each step
+ * @typedef {{title: string, unit: 'threads' | 'share' | 'bytes', series: Series[]}} Chart
+ * @typedef {{from_ns: number, to_ns: number, step_ns: number, charts: Chart[], threads: Series[]}} Activity
+ *
+ * @typedef {object} Flame
+ * @property {string} title
+ * @property {boolean} sampled
+ * @property {number} total_ns
+ * @property {[name: number, depth: number, total: number, self: number, count: number, levels: number][]} nodes
+ *     each before its children; one with several levels is a function that calls only itself
+ * @property {number} hidden  the nodes that the page has no room for
+ * @property {boolean} cut  the tree itself was full
+ *
+ * @typedef {'name' | 'text' | 'share' | 'time' | 'count' | 'size' | 'id'} ColumnType
+ *     A name is a position in `names`, and a share is a time that is also shown as a part of `whole`.
+ * @typedef {number | string | null} Cell
+ * @typedef {object} Table
+ * @property {string} title
+ * @property {string} remark
+ * @property {{title: string, type: ColumnType}[]} columns
+ * @property {Cell[][]} rows
+ * @property {number} hidden
+ * @property {number} whole
+ *
+ * @typedef {object} Content
+ * @property {Name[]} names
+ * @property {Run} run
+ * @property {Figure[]} figures
+ * @property {Finding[]} findings
+ * @property {[label: string, text: string][]} summary
+ * @property {{shown: Device[], hidden: number, exact: boolean}} devices
+ * @property {Activity} activity
+ * @property {Flame[]} flames
+ * @property {Table[]} tables
+ */
+
+/** @type {Content} */
+export const content = JSON.parse(document.getElementById('content')?.textContent ?? '');
