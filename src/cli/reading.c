@@ -7,12 +7,18 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+enum {
+    MAX_WARNINGS = 4,
+    MAX_NAMED_RUNS = 20
+};
+
 const char reading_options_help[] =
     "      --from TIME      start this long after the start of the trail, as in 1.5s\n"
     "      --to TIME        stop this long after the start of the trail\n"
     "      --range NAME     only while this range was open; NAME#3 is its third\n"
     "      --thread WHICH   only this thread: an id, a name pattern, or pid:N for\n"
     "                       all the threads of a process; may be repeated\n"
+    "      --ranks LIST     only these ranks of a job, as in 0,4-7\n"
     "      --raw-times      keep device times as the GPU gave them, without repair\n"
     "      --strict-times   fail at the first device time that needs repair; so\n"
     "                       does TICKTRAIL_STRICT_TIMES=1\n";
@@ -21,6 +27,7 @@ struct reading_request {
     const char *from, *to, *range; // as typed, or NULL
     uint64_t from_ns, to_ns;       // after the start of the trail
     VECTOR(const char *) threads;
+    struct rank_set ranks;
     bool raw_times, strict_times;
     bool *thread_flags;
 };
@@ -63,6 +70,9 @@ struct error *reading_take_option(struct reading *reading, int option, char **ar
         break;
     case OPTION_THREAD:
         *vector_push(&request->threads) = optarg;
+        break;
+    case OPTION_RANKS:
+        error = rank_set_parse("--ranks", optarg, &request->ranks);
         break;
     case OPTION_RAW_TIMES:
         request->raw_times = true;
@@ -114,6 +124,24 @@ static struct error *select_threads(struct reading *reading)
     }
     reading->selection.threads = request->thread_flags;
     return NULL;
+}
+
+// Trails with none of the ranks were never opened, but one trail may hold several workers.
+static void select_ranks(struct reading *reading)
+{
+    struct reading_request *request = reading->request;
+    const struct timeline_catalog *catalog = timeline_catalog(reading->timeline);
+    for (size_t i = 0; request->ranks.runs.count && i < catalog->thread_count; i++) {
+        const struct timeline_process *process = &catalog->processes[catalog->threads[i].process];
+        if (process->has_rank && rank_set_has(&request->ranks, process->rank))
+            continue;
+        if (!request->thread_flags) {
+            request->thread_flags = xcalloc(catalog->thread_count, sizeof(bool));
+            memset(request->thread_flags, true, catalog->thread_count);
+        }
+        request->thread_flags[i] = false;
+    }
+    reading->selection.threads = request->thread_flags;
 }
 
 struct interval {
@@ -252,11 +280,13 @@ struct error *reading_open(struct reading *reading, char **paths, int path_count
     if (path_count < 1)
         return error_create("no trail was given");
     reading->selection.times = select_times(request_of(reading));
-    struct error *error =
-        timeline_open((const char *const *)paths, (size_t)path_count, &reading->timeline);
-    if (!error)
-        error = select_threads(reading);
-    return error ? error : select_window(reading);
+    const struct rank_set *ranks = &reading->request->ranks;
+    struct error *error = timeline_open_job((const char *const *)paths, (size_t)path_count,
+                                            ranks->runs.count ? ranks : NULL, &reading->timeline);
+    if (error || (error = select_threads(reading)))
+        return error;
+    select_ranks(reading);
+    return select_window(reading);
 }
 
 // Busy threads write their events sooner than quiet ones, so a cut takes more from the quiet.
@@ -274,20 +304,42 @@ static char *describe_extent(const struct timeline_source *source)
                      length.text, format_duration(source->whole_until_ns - source->start_ns).text);
 }
 
+static bool needs_warning(const struct timeline_source *source)
+{
+    return source->damaged_chunks || source->ending == ENDING_MAX_SIZE ||
+           source->ending == ENDING_NONE;
+}
+
+static void warn_of(const struct timeline_source *source)
+{
+    if (source->damaged_chunks)
+        say("%s has %s damaged chunk%s: everything else was read", source->path,
+            format_count(source->damaged_chunks).text, source->damaged_chunks == 1 ? "" : "s");
+    autofree char *extent = describe_extent(source);
+    if (source->ending == ENDING_MAX_SIZE)
+        say("%s reached its size limit: %s", source->path, extent);
+    else if (source->ending == ENDING_NONE)
+        say("%s was cut short or is still being written: %s", source->path, extent);
+}
+
 void reading_warn(const struct reading *reading)
 {
     const struct timeline_catalog *catalog = timeline_catalog(reading->timeline);
-    for (size_t i = 0; i < catalog->source_count; i++) {
-        const struct timeline_source *source = &catalog->sources[i];
-        if (source->damaged_chunks)
-            say("%s has %s damaged chunk%s: everything else was read", source->path,
-                format_count(source->damaged_chunks).text, source->damaged_chunks == 1 ? "" : "s");
-        autofree char *extent = describe_extent(source);
-        if (source->ending == ENDING_MAX_SIZE)
-            say("%s reached its size limit: %s", source->path, extent);
-        else if (source->ending == ENDING_NONE)
-            say("%s was cut short or is still being written: %s", source->path, extent);
-    }
+    size_t count = 0;
+    for (size_t i = 0; i < catalog->unreadable_count; i++)
+        if (count++ < MAX_WARNINGS)
+            say("%s", catalog->unreadable[i]);
+    for (size_t i = 0; i < catalog->source_count; i++)
+        if (needs_warning(&catalog->sources[i]) && count++ < MAX_WARNINGS)
+            warn_of(&catalog->sources[i]);
+    if (count > MAX_WARNINGS)
+        say("%s more trails are cut, damaged or unreadable: ticktrail info --all lists them",
+            format_count(count - MAX_WARNINGS).text);
+    uint64_t missing_count = rank_set_count(&catalog->missing_ranks);
+    autofree char *missing = rank_set_text(&catalog->missing_ranks, MAX_NAMED_RUNS);
+    if (missing_count)
+        say("there is no trail of rank%s %s: the rest of the job was read",
+            missing_count == 1 ? "" : "s", missing);
 }
 
 void reading_deinit(struct reading *reading)
@@ -296,6 +348,7 @@ void reading_deinit(struct reading *reading)
         timeline_close(reading->timeline);
     if (reading->request) {
         vector_deinit(&reading->request->threads);
+        rank_set_deinit(&reading->request->ranks);
         free(reading->request->thread_flags);
         free(reading->request);
     }

@@ -10,6 +10,7 @@ enum {
     OPTION_TO,
     OPTION_RANGE,
     OPTION_THREAD,
+    OPTION_RANKS,
     OPTION_RAW_TIMES,
     OPTION_STRICT_TIMES,
     OPTION_FIRST_FREE // for a command's own long options
@@ -22,6 +23,7 @@ enum {
     { "to", required_argument, NULL, OPTION_TO },                                                  \
     { "range", required_argument, NULL, OPTION_RANGE },                                            \
     { "thread", required_argument, NULL, OPTION_THREAD },                                          \
+    { "ranks", required_argument, NULL, OPTION_RANKS },                                            \
     { "raw-times", no_argument, NULL, OPTION_RAW_TIMES },                                          \
     { "strict-times", no_argument, NULL, OPTION_STRICT_TIMES }
 // clang-format on

@@ -1,12 +1,15 @@
 #include "cli/commands.h"
 #include "cli/installation.h"
 #include "cli/record_flags.h"
+#include "record/job_folder.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 // As env(1) and timeout(1) have them.
 enum {
@@ -26,7 +29,8 @@ static void print_help(void)
     fputs("\nExamples:\n"
           "  ticktrail record -- ./app input.txt\n"
           "  ticktrail record --python --delay 1min --duration 10s -- python train.py\n"
-          "  ticktrail record --keep-last 30s --save-if-slow frame=50ms -- ./game\n",
+          "  ticktrail record --keep-last 30s --save-if-slow frame=50ms -- ./game\n"
+          "  mpirun -n 512 ticktrail record -o run -- ./app\n",
           stdout);
 }
 
@@ -43,6 +47,32 @@ static int end_like_command(int wait_status)
     raise(number);
     sigprocmask(SIG_UNBLOCK, &one, NULL);
     return 128 + number; // process 1 of a container cannot be killed
+}
+
+// Such as /dev/null, which every rank may share.
+static bool is_device(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISCHR(status.st_mode);
+}
+
+static struct error *record_rank(struct record_options options, int *ret_wait_status)
+{
+    if (options.ranks && !rank_set_has(options.ranks, options.place.rank)) {
+        execvp(*options.command, options.command);
+        return error_from_errno(errno, "cannot run %s", *options.command);
+    }
+    if (is_device(options.path))
+        return record_run(&options, ret_wait_status);
+    cleanup(job_folder_release) struct job_folder folder;
+    struct error *error = job_folder_claim(&folder, options.path, &options.place);
+    if (error) {
+        error->errno_value = 0;
+        return error;
+    }
+    options.job_folder = options.path;
+    options.path = folder.trail_path;
+    return record_run(&options, ret_wait_status);
 }
 
 int command_record(int argc, char **argv)
@@ -62,8 +92,10 @@ int command_record(int argc, char **argv)
     }
     request.options.guest_directory = guest_directory;
 
-    int wait_status;
-    if (!(error = record_run(&request.options, &wait_status)))
+    int wait_status = 0;
+    error = request.options.place.launcher ? record_rank(request.options, &wait_status)
+                                           : record_run(&request.options, &wait_status);
+    if (!error)
         return end_like_command(wait_status);
     int cause = error->errno_value;
     error_report(error);

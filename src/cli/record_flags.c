@@ -73,6 +73,12 @@ static struct error *take_pid(struct record_request *request, const char *text)
     return NULL;
 }
 
+static struct error *take_ranks(struct record_request *request, const char *text)
+{
+    request->options.ranks = &request->ranks;
+    return rank_set_parse("--ranks", text, &request->ranks);
+}
+
 static struct error *take_python(struct record_request *request, const char *text)
 {
     (void)text;
@@ -239,10 +245,13 @@ static struct error *take_no_tsc(struct record_request *request, const char *tex
 
 // clang-format off
 const struct record_flag record_flags[] = {
-    { "output", "FILE", take_output, "the trail (default: the command's name with .trail)",
+    { "output", "FILE", take_output, "the trail (default: the command's name with .trail). Under mpirun or\n"
+      "srun, a folder for every rank's trail (default: with .trails)",
       .heading = "Options", .letter = 'o', .suits_pid = true },
     { "pid", "PID", take_pid, "sample a running process, until it ends, Ctrl-C or --duration",
       .suits_pid = true },
+    { "ranks", "LIST", take_ranks,
+      .help = "record only these ranks of a job, as in 0,4-7; the others just run" },
     { "help", NULL, take_help, "show this", .letter = 'h', .suits_pid = true },
 
     { "python", NULL, take_python,

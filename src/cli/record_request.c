@@ -65,10 +65,21 @@ static struct error *check(const struct record_request *request, const char *uns
     return NULL;
 }
 
+static struct error *take_place(struct record_options *options)
+{
+    struct job_place own = options->place = launcher_own_place();
+    uint32_t first = options->ranks ? options->ranks->runs.items[0].first : 0;
+    options->is_quiet = own.launcher && own.rank != first;
+    if (own.launcher && first >= own.size)
+        return error_create("--ranks chooses none of this job's, which are 0 to %u", own.size - 1);
+    return NULL;
+}
+
 static char *default_path(const struct record_options *options)
 {
     if (!options->pid)
-        return xasprintf("%s.trail", basename(*options->command));
+        return xasprintf("%s.trail%s", basename(*options->command),
+                         options->place.launcher ? "s" : "");
     // The process chooses its name, which must not choose our folder.
     struct proc_thread process;
     proc_read_thread(options->pid, options->pid, &process);
@@ -99,6 +110,8 @@ struct error *record_request_parse(struct record_request *request, int argc, cha
     options->slow_range_count = request->slow_ranges.count;
     options->debug_folders = request->debug_folders.items;
     options->debug_folder_count = request->debug_folders.count;
+    if (!options->pid && (error = take_place(options)))
+        return error;
     if (!options->path)
         options->path = request->default_path = default_path(options);
     return NULL;
@@ -111,5 +124,6 @@ void record_request_deinit(struct record_request *request)
     vector_deinit(&request->slow_ranges);
     vector_deinit(&request->debug_folders);
     function_filter_deinit(&request->filter);
+    rank_set_deinit(&request->ranks);
     free(request->default_path);
 }

@@ -12,6 +12,7 @@ struct record_request {
     VECTOR(struct slow_range) slow_ranges;
     VECTOR(const char *) debug_folders;
     struct function_filter filter;
+    struct rank_set ranks;
     char *default_path;
 };
 

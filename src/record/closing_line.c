@@ -74,6 +74,14 @@ static bool print_captured(FILE *out, const struct recorder *recorder)
     return *separator;
 }
 
+static uint64_t count_recorded_ranks(const struct record_options *options)
+{
+    uint64_t count = 0;
+    for (uint32_t rank = 0; rank < options->place.size; rank++)
+        count += !options->ranks || rank_set_has(options->ranks, rank);
+    return count;
+}
+
 void say_closing_line(const struct recorder *recorder, const struct record_options *options,
                       const struct outcome *outcome)
 {
@@ -106,8 +114,13 @@ void say_closing_line(const struct recorder *recorder, const struct record_optio
         fprintf(out, "; timing each call took about %u%% of the run, which --hot count would cut",
                 percent);
 
-    autofree char *path = text_for_shell(options->path);
-    const char *prefix = *options->path == '-' ? "./" : "";
+    uint64_t others = options->job_folder ? count_recorded_ranks(options) - 1 : 0;
+    if (others)
+        fprintf(out, ". %s more rank%s beside it", format_count(others).text,
+                others == 1 ? " writes its trail" : "s write their trails");
+    const char *readable = options->job_folder ? options->job_folder : options->path;
+    autofree char *path = text_for_shell(readable);
+    const char *prefix = *readable == '-' ? "./" : "";
     if (has_events || recorder->samples.kept[SAMPLE_THREAD_TIME] || lost || is_cut)
         fprintf(out, ". Next: ticktrail report %s%s%s", outcome->was_killed ? "--stacks " : "",
                 prefix, path);

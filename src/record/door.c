@@ -1,5 +1,7 @@
 #include "record/door.h"
 
+#include "record/workers.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stddef.h>
@@ -20,6 +22,7 @@ struct executable {
 
 struct door {
     const struct arena *arena;
+    struct workers *workers;
     int listener;
     VECTOR(int) guests; // connected, but not heard from; oldest first
     char variable[WIRE_SOCKET_NAME_CHARS + WIRE_TOKEN_CHARS + 1];
@@ -47,10 +50,12 @@ static struct error *open_socket(struct door *door)
     return NULL;
 }
 
-struct error *door_create(const struct arena *arena, struct door **ret)
+struct error *door_create(const struct arena *arena, struct workers *workers, struct door **ret)
 {
     struct door *door = xcalloc(1, sizeof(*door));
-    *door = (struct door){ .arena = arena, .listener = -1, .lock = PTHREAD_MUTEX_INITIALIZER };
+    *door = (struct door){
+        .arena = arena, .workers = workers, .listener = -1, .lock = PTHREAD_MUTEX_INITIALIZER
+    };
     struct error *error = open_socket(door);
     if (error)
         door_destroy(door);
@@ -95,13 +100,16 @@ size_t door_polls(const struct door *door, struct pollfd ret[static DOOR_MAX_POL
     return count;
 }
 
-static void hold_executable(struct door *door, int guest)
+static uint32_t pid_of(int guest)
 {
     struct ucred peer;
     socklen_t size = sizeof(peer);
-    if (getsockopt(guest, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
-        return;
-    autofree char *path = xasprintf("/proc/%d/exe", peer.pid);
+    return getsockopt(guest, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ? 0 : (uint32_t)peer.pid;
+}
+
+static void hold_executable(struct door *door, uint32_t pid)
+{
+    autofree char *path = xasprintf("/proc/%u/exe", pid);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return;
@@ -147,8 +155,10 @@ static bool answer(struct door *door, int guest)
     ssize_t size = recv(guest, &hello, sizeof(hello), 0);
     if (size < 0 && errno == EAGAIN)
         return false;
-    if (size == sizeof(hello) && hello.version == WIRE_VERSION && has_token(door, &hello)) {
-        hold_executable(door, guest);
+    uint32_t pid = pid_of(guest);
+    if (size == sizeof(hello) && hello.version == WIRE_VERSION && has_token(door, &hello) &&
+        workers_admit(door->workers, pid)) {
+        hold_executable(door, pid);
         send_memory(door->arena, guest);
     }
     close(guest);

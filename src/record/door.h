@@ -12,7 +12,8 @@ enum {
 
 struct door;
 
-struct error *door_create(const struct arena *arena, struct door **ret);
+struct workers;
+struct error *door_create(const struct arena *arena, struct workers *workers, struct door **ret);
 void door_destroy(struct door *door);
 
 // The value of WIRE_VARIABLE.

@@ -39,6 +39,8 @@ void flight_catalog_add(struct flight_catalog *catalog, const struct entry *entr
         kept->owner_key = key_of(ENTRY_PROCESS, entry->thread.process);
     else if (entry->type == ENTRY_DEVICE)
         kept->owner_key = key_of(ENTRY_PROCESS, entry->device.process);
+    else if (entry->type == ENTRY_WORKER)
+        kept->owner_key = key_of(ENTRY_PROCESS, entry->id);
     else if (adds_to_device)
         kept->owner_key = key_of(ENTRY_DEVICE, entry->id);
 }

@@ -130,6 +130,8 @@ static void take_description(struct process *process, uint64_t parent_serial,
     } else {
         process->command = command_text(*payload);
         execs_arrive(&process->recorder->execs, process->pid, process->ring->start_ticks);
+        workers_describe(process->recorder->workers, process->recorder->sink, process->pid,
+                         process->id);
     }
     describe(process);
 }

@@ -25,6 +25,7 @@ struct run {
     struct moment start;
     struct command command;
     struct arena arena;
+    struct workers workers;
     struct door *door;
     struct sink *sink;
     struct sampler *sampler;
@@ -125,6 +126,7 @@ static int record_to_end(struct run *run)
     if (run->options->traces_python && !run->arena.session->has_python)
         sink_notice(run->sink, "--python traced nothing: the command ran no CPython interpreter");
     function_filter_say_unmatched(run->options->filter, run->sink);
+    workers_finish(&run->workers, run->sink);
     slow_ranges_say_unseen(&run->recorder.slow_ranges, run->sink);
     struct outcome outcome = { .duration_ns =
                                    now_ns - run->start.ns -
@@ -137,8 +139,20 @@ static int record_to_end(struct run *run)
         arena_sleep(&run->arena, doorbell, FLUSH_INTERVAL_NS);
     outcome.was_killed = ending == ENDING_COMMAND_ENDED && WIFSIGNALED(command->wait_status) &&
                          WTERMSIG(command->wait_status) != SIGINT;
-    say_closing_line(&run->recorder, run->options, &outcome);
+    if (!run->options->is_quiet)
+        say_closing_line(&run->recorder, run->options, &outcome);
     return command->wait_status;
+}
+
+static void describe_job(struct run *run)
+{
+    const struct record_options *options = run->options;
+    if (!options->place.launcher)
+        return;
+    autofree char *chosen = options->ranks ? rank_set_text(options->ranks, SIZE_MAX) : NULL;
+    sink_entry(run->sink, &(struct entry){ .type = ENTRY_JOB,
+                                           .job = { launcher_name(options->place.launcher), chosen,
+                                                    options->place.rank, options->place.size } });
 }
 
 static struct error *start(struct run *run, struct cursor words, const char *command_line,
@@ -162,7 +176,7 @@ static struct error *start(struct run *run, struct cursor words, const char *com
     if ((error = arena_init(&run->arena, uses_tsc, options->drops_when_full)) ||
         (error = sink_create(options, &entry, &run->sink)) ||
         (error = sampler_create(options, &run->arena, &run->sampler)) ||
-        (error = door_create(&run->arena, &run->door)) ||
+        (error = door_create(&run->arena, &run->workers, &run->door)) ||
         (error = environment_prepare(options, door_variable(run->door)))) {
         error->errno_value = 0;
         return error;
@@ -180,6 +194,8 @@ static struct error *start(struct run *run, struct cursor words, const char *com
         return error;
     sink_begin(run->sink);
     recorder_init(&run->recorder, options, &run->arena, run->sink, run->door);
+    run->recorder.workers = &run->workers;
+    describe_job(run);
     sampler_start(run->sampler, &run->recorder);
     if (!options->pid)
         execs_await(&run->recorder.execs, (uint32_t)run->command.pid, (uint32_t)getpid(),
@@ -198,7 +214,9 @@ struct error *record_run(const struct record_options *options, int *ret_wait_sta
     struct utsname host = { 0 };
     uname(&host);
 
-    struct run run = { .options = options, .arena.fd = -1 };
+    struct run run = { .options = options,
+                       .arena.fd = -1,
+                       .workers = { options, &run.command.pid, PTHREAD_MUTEX_INITIALIZER } };
     struct error *error = command_init(&run.command);
     if (error)
         error->errno_value = 0;
@@ -213,6 +231,7 @@ struct error *record_run(const struct record_options *options, int *ret_wait_sta
     recorder_deinit(&run.recorder);
     sink_destroy(run.sink);
     door_destroy(run.door);
+    workers_deinit(&run.workers);
     arena_deinit(&run.arena);
     vector_deinit(&words);
     return error;

@@ -1,7 +1,8 @@
 // Runs a command and writes its trail.
 #pragma once
 
-#include "base/error.h"
+#include "base/rank_set.h"
+#include "record/launcher.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -59,6 +60,11 @@ struct record_options {
     uint64_t counters; // a counter_set
     const char *const *debug_folders;
     size_t debug_folder_count;
+
+    const struct rank_set *ranks; // to record, or NULL for all
+    struct job_place place;       // ours, under a launcher
+    const char *job_folder;       // as the user named it, if the path lies in one
+    bool is_quiet;                // another rank speaks for the job
 };
 
 // Fails only if the command did not start, and then leaves any file at the path alone. The error

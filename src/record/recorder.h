@@ -7,6 +7,7 @@
 #include "record/sample_output.h"
 #include "record/slow_ranges.h"
 #include "record/work_output.h"
+#include "record/workers.h"
 
 struct tally {
     uint64_t calls, markers, api_calls;
@@ -24,6 +25,7 @@ struct recorder {
     bool had_pending;
     struct sample_output samples;
     struct sampler *sampler; // or NULL; see sampler_start()
+    struct workers *workers; // the caller's, or NULL
 
     VECTOR(struct process *) processes;
     struct map processes_by_serial;

@@ -131,7 +131,7 @@ void sink_notice(struct sink *sink, const char *format, ...)
     va_start(args, format);
     autofree char *text = xvasprintf(format, args);
     va_end(args);
-    if (sink_note(sink, text))
+    if (sink_note(sink, text) && !sink->options->is_quiet)
         say("%s", text);
 }
 
@@ -208,7 +208,7 @@ void sink_save(struct sink *sink, const char *reason)
     trail_file_finish(&trail, ENDING_SAVED, -1);
     if (trail.error)
         say("%s", trail.error->message);
-    else
+    else if (!sink->options->is_quiet)
         say("saved %s: %s", numbered, reason);
 }
 
@@ -217,7 +217,7 @@ uint64_t sink_finish(struct sink *sink, enum trail_ending ending, int wait_statu
     if (sink->flight)
         write_flight(sink, &sink->trail, sink->options->path);
     trail_file_finish(&sink->trail, ending, wait_status);
-    if (sink_has_stopped(sink))
+    if (sink->trail.error || (sink_has_stopped(sink) && !sink->options->is_quiet))
         say_why_it_stopped(sink);
     return sink->trail.writer.size_bytes;
 }

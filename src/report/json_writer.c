@@ -113,13 +113,15 @@ static json_t *json_process(const struct timeline_catalog *catalog,
     uint64_t origin_ns = catalog->start_ns;
     // clang-format off
     return json_pack(
-        "{so so so so so so sb}",
+        "{so so so so so so so so sb}",
         "pid", json_count(process->pid),
         "parent_pid", json_count(process->parent_pid),
         "name", json_text(process->name),
         "command", json_text(process->command),
         "start_ns", json_count(process->start_ns > origin_ns ? process->start_ns - origin_ns : 0),
         "end_ns", json_count(process->end_ns > origin_ns ? process->end_ns - origin_ns : 0),
+        "file", json_count(process->source),
+        "rank", process->has_rank ? json_count(process->rank) : json_null(),
         "untraced", process->untraced);
     // clang-format on
 }

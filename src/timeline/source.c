@@ -1,5 +1,6 @@
 #include "timeline/source.h"
 
+#include "timeline/source_ranks.h"
 #include "trail/args.h"
 #include "trail/catalog.h"
 
@@ -7,6 +8,7 @@ enum {
     CLOCK_STEP_NS = 200 * 1000 * 1000,
     // A name's id that is further ahead than damage can explain is refused before it costs memory.
     MAX_ID_JUMP = 1 << 18,
+    FILES_HELD_OPEN = 16, // a job has more trails than a process may have descriptors
 };
 
 struct loader {
@@ -15,9 +17,10 @@ struct loader {
     uint64_t entry_count, notice_count;
     uint64_t start_ticks, keep_from_ticks, flushed_ticks;
     VECTOR(uint32_t) heard; // threads with a chunk since the last hole in the file
+    struct source_ranks ranks;
 };
 
-static const char *keep_text(struct catalog *catalog, const char *text)
+const char *catalog_keep_text(struct catalog *catalog, const char *text)
 {
     struct map_entry *entry = map_insert(&catalog->texts, map_key_of(text, strlen(text), 0));
     if (!entry->pointer)
@@ -27,10 +30,10 @@ static const char *keep_text(struct catalog *catalog, const char *text)
 
 static uint32_t add_name(struct catalog *catalog, struct name name)
 {
-    name.text = keep_text(catalog, name.text);
-    name.module = keep_text(catalog, name.module);
-    name.build_id = keep_text(catalog, name.build_id);
-    name.file = keep_text(catalog, name.file);
+    name.text = catalog_keep_text(catalog, name.text);
+    name.module = catalog_keep_text(catalog, name.module);
+    name.build_id = catalog_keep_text(catalog, name.build_id);
+    name.file = catalog_keep_text(catalog, name.file);
     const uint64_t identity[] = { name.kind,
                                   (uintptr_t)name.text,
                                   (uintptr_t)name.module,
@@ -58,6 +61,7 @@ void catalog_deinit(struct catalog *catalog)
         free(entry->pointer);
     map_deinit(&catalog->texts);
     map_deinit(&catalog->name_indexes);
+    map_deinit(&catalog->notice_texts);
     map_deinit(&catalog->given_names);
 }
 
@@ -126,8 +130,8 @@ static struct source_device *device_of(struct loader *loader, uint32_t id, uint3
 static void take_run(struct loader *loader, const struct entry *entry)
 {
     struct timeline_source *summary = loader->source->summary;
-    summary->command = keep_text(loader->catalog, entry->run.command);
-    summary->host = keep_text(loader->catalog, entry->run.host);
+    summary->command = catalog_keep_text(loader->catalog, entry->run.command);
+    summary->host = catalog_keep_text(loader->catalog, entry->run.host);
     summary->start_unix_ns = (int64_t)(entry->run.start_unix_ns & INT64_MAX);
     summary->uses_tsc = entry->run.uses_tsc;
     summary->event_cost_ps = entry->run.event_cost_ps;
@@ -172,8 +176,9 @@ static void take_entry(struct loader *loader, const struct entry *entry)
         catalog->processes.items[index] =
             (struct timeline_process){ .pid = entry->process.pid,
                                        .parent_pid = entry->process.parent_pid,
-                                       .name = keep_text(catalog, entry->process.name),
-                                       .command = keep_text(catalog, entry->process.command),
+                                       .name = catalog_keep_text(catalog, entry->process.name),
+                                       .command =
+                                           catalog_keep_text(catalog, entry->process.command),
                                        .start_ns = entry->process.start_ticks,
                                        .end_ns = entry->process.end_ticks,
                                        .untraced = entry->process.untraced };
@@ -183,14 +188,16 @@ static void take_entry(struct loader *loader, const struct entry *entry)
         source_thread(source, entry->id)->start_ticks = entry->thread.start_ticks;
         catalog->threads.items[index] =
             (struct timeline_thread){ process_index(loader, entry->thread.process),
-                                      entry->thread.tid, keep_text(catalog, entry->thread.name) };
+                                      entry->thread.tid,
+                                      catalog_keep_text(catalog, entry->thread.name) };
         break;
     case ENTRY_DEVICE:
         index = device_of(loader, entry->id, entry->device.process)->index;
         catalog->devices.items[index] =
             (struct timeline_device){ process_index(loader, entry->device.process),
-                                      entry->device.number, keep_text(catalog, entry->device.name),
-                                      keep_text(catalog, entry->device.time_source) };
+                                      entry->device.number,
+                                      catalog_keep_text(catalog, entry->device.name),
+                                      catalog_keep_text(catalog, entry->device.time_source) };
         break;
     case ENTRY_DEVICE_CLOCK:
         clock_map_add(
@@ -201,13 +208,14 @@ static void take_entry(struct loader *loader, const struct entry *entry)
     case ENTRY_GIVEN_NAME:
         index = device_of(loader, entry->id, 0)->index;
         map_insert(&catalog->given_names, given_name_key(index, entry->given_name.stream))
-            ->pointer = (void *)keep_text(catalog, entry->given_name.text);
+            ->pointer = (void *)catalog_keep_text(catalog, entry->given_name.text);
         break;
     case ENTRY_NOTICE:
         if (entry->id >= loader->notice_count) {
             loader->notice_count = entry->id + 1;
-            const char *notice = keep_text(catalog, entry->notice);
-            *vector_push(&catalog->notices) = notice;
+            const char *notice = catalog_keep_text(catalog, entry->notice);
+            if (!map_insert(&catalog->notice_texts, (uintptr_t)notice)->value++)
+                *vector_push(&catalog->notices) = notice;
         }
         break;
     case ENTRY_TIMING:
@@ -225,6 +233,10 @@ static void take_entry(struct loader *loader, const struct entry *entry)
             entry->end.ending < ENDING_COUNT ? entry->end.ending : ENDING_NONE;
         source->summary->wait_status =
             entry->end.has_status ? (uint16_t)entry->end.wait_status : -1;
+        break;
+    case ENTRY_JOB:
+    case ENTRY_WORKER:
+        source_ranks_take(&loader->ranks, entry);
         break;
     case ENTRY_TYPE_COUNT:
         break;
@@ -298,7 +310,7 @@ static void name_devices(const struct source *source, struct catalog *catalog)
         if (!given)
             continue;
         autofree char *both = xasprintf("%s (%s)", (const char *)given->pointer, device->name);
-        device->name = *device->name ? keep_text(catalog, both) : given->pointer;
+        device->name = *device->name ? catalog_keep_text(catalog, both) : given->pointer;
     }
 }
 
@@ -342,16 +354,27 @@ struct error *source_open(struct source *source, const char *path, struct catalo
     if (error)
         return error;
     *source->summary =
-        (struct timeline_source){ .path = keep_text(catalog, path),
+        (struct timeline_source){ .path = catalog_keep_text(catalog, path),
                                   .command = "",
                                   .host = "",
                                   .size_bytes = trail_reader_size(source->reader),
                                   .format_version = trail_reader_version(source->reader),
-                                  .wait_status = -1 };
+                                  .wait_status = -1,
+                                  .first_process = (uint32_t)catalog->processes.count,
+                                  .first_thread = (uint32_t)catalog->threads.count,
+                                  .first_device = (uint32_t)catalog->devices.count };
+    struct timeline_source *summary = source->summary;
+    if (source->number >= FILES_HELD_OPEN)
+        trail_reader_spare_descriptor(source->reader, summary->path);
     for (enum name_kind kind = 0; kind < NAME_KIND_COUNT; kind++)
         source->lost_names[kind] =
             add_name(catalog, (struct name){ kind, "(lost name)", "", "", "", 0 });
-    scan(&(struct loader){ .source = source, .catalog = catalog });
+    struct loader loader = { source, catalog, .ranks = { source, catalog } };
+    scan(&loader);
+    summary->process_count = (uint32_t)catalog->processes.count - summary->first_process;
+    summary->thread_count = (uint32_t)catalog->threads.count - summary->first_thread;
+    summary->device_count = (uint32_t)catalog->devices.count - summary->first_device;
+    source_ranks_finish(&loader.ranks);
     name_devices(source, catalog);
     trail_reader_rest(source->reader);
     return NULL;

@@ -13,6 +13,8 @@ struct catalog {
     VECTOR(struct timeline_thread) threads;
     VECTOR(struct timeline_device) devices;
     VECTOR(const char *) notices;
+    struct map notice_texts; // to list each once
+    uint32_t job_size;
     struct map given_names;  // by device and stream
     byte_buffer timings;     // by name
     struct map name_indexes; // by content, plus 1
@@ -20,6 +22,9 @@ struct catalog {
 };
 
 void catalog_deinit(struct catalog *catalog);
+
+// A copy that lasts as long as the catalog.
+const char *catalog_keep_text(struct catalog *catalog, const char *text);
 
 struct source_name {
     uint32_t index;
@@ -52,6 +57,7 @@ struct source {
     VECTOR(struct source_device) devices;
     uint32_t lost_names[NAME_KIND_COUNT]; // stand-ins
 
+    const char *chosen_ranks; // by record --ranks, or ""
     uint64_t lost[LOSS_CAUSE_COUNT];
     uint64_t pending_offset; // of the CHUNK_PENDING that counts, or 0
     struct map damaged_offsets;

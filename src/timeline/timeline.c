@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "timeline/count_replay.h"
+#include "timeline/job_files.h"
 #include "timeline/replay.h"
 #include "timeline/sample_replay.h"
 #include "timeline/sensor_replay.h"
@@ -12,6 +13,7 @@ struct timeline {
     struct timeline_catalog shown;
     struct timeline_source *summaries;
     VECTOR(struct source) sources;
+    VECTOR(const char *) unreadable;
 };
 
 static void show_catalog(struct timeline *timeline)
@@ -34,7 +36,13 @@ static void show_catalog(struct timeline *timeline)
         .timing_count = catalog->timings.count,
         .notices = catalog->notices.items,
         .notice_count = catalog->notices.count,
+        .job_size = catalog->job_size,
+        .unreadable = timeline->unreadable.items,
+        .unreadable_count = timeline->unreadable.count,
     };
+    vector_for_each (process, &catalog->processes)
+        if (process->has_rank)
+            rank_set_add(&shown->ranks, process->rank);
     vector_for_each (source, &timeline->sources) {
         if (!shown->start_ns || source->summary->start_ns < shown->start_ns)
             shown->start_ns = source->summary->start_ns;
@@ -45,20 +53,95 @@ static void show_catalog(struct timeline *timeline)
     }
 }
 
-struct error *timeline_open(const char *const *paths, size_t path_count, struct timeline **ret)
+static struct timeline *timeline_create(size_t max_sources)
 {
     struct timeline *timeline = xcalloc(1, sizeof(*timeline));
-    timeline->summaries = xcalloc(path_count, sizeof(*timeline->summaries));
+    timeline->summaries = xcalloc(max_sources, sizeof(*timeline->summaries));
+    return timeline;
+}
+
+static struct error *add_source(struct timeline *timeline, const char *path)
+{
+    size_t number = timeline->sources.count;
+    struct source *source = vector_push(&timeline->sources);
+    *source =
+        (struct source){ .summary = &timeline->summaries[number], .number = (uint32_t)number };
+    struct error *error = source_open(source, path, &timeline->catalog);
+    if (error)
+        timeline->sources.count--;
+    return error;
+}
+
+struct error *timeline_open(const char *const *paths, size_t path_count, struct timeline **ret)
+{
+    struct timeline *timeline = timeline_create(path_count);
     for (size_t i = 0; i < path_count; i++) {
-        struct source *source = vector_push(&timeline->sources);
-        *source = (struct source){ .summary = &timeline->summaries[i], .number = (uint32_t)i };
-        struct error *error = source_open(source, paths[i], &timeline->catalog);
+        struct error *error = add_source(timeline, paths[i]);
         if (error) {
             timeline_close(timeline);
             return error;
         }
     }
     show_catalog(timeline);
+    *ret = timeline;
+    return NULL;
+}
+
+// Ranks that were launched and chosen, both then and now.
+static void find_missing_ranks(struct timeline *timeline, const struct rank_set *wanted)
+{
+    const struct source *first = &timeline->sources.items[0];
+    cleanup(rank_set_deinit) struct rank_set present = { 0 };
+    cleanup(rank_set_deinit) struct rank_set recorded = { 0 };
+    vector_for_each (source, &timeline->sources) {
+        // Which trail would hold a wanted worker is then unknown.
+        if (wanted && source->summary->has_workers)
+            return;
+        if (source->summary->launcher)
+            rank_set_add(&present, source->summary->rank);
+        if (source->summary->launcher && !first->summary->launcher)
+            first = source;
+    }
+    if (first->summary->launcher && *first->chosen_ranks)
+        error_destroy(rank_set_parse("", first->chosen_ranks, &recorded));
+    for (uint32_t rank = 0; rank < first->summary->launched_count; rank++)
+        if (!rank_set_has(&present, rank) && (!wanted || rank_set_has(wanted, rank)) &&
+            (!recorded.runs.count || rank_set_has(&recorded, rank)))
+            rank_set_add(&timeline->shown.missing_ranks, rank);
+}
+
+static struct error *add_sources(struct timeline *timeline, const struct job_files *files)
+{
+    vector_for_each (file, &files->files) {
+        struct error *error = add_source(timeline, file->path);
+        if (error && !file->is_from_folder)
+            return error;
+        if (error) {
+            const char *why = catalog_keep_text(&timeline->catalog, error->message);
+            *vector_push(&timeline->unreadable) = why;
+            error_destroy(error);
+        }
+    }
+    if (!timeline->sources.count && timeline->unreadable.items)
+        return error_create("%s", timeline->unreadable.items[0]);
+    return NULL;
+}
+
+struct error *timeline_open_job(const char *const *paths, size_t path_count,
+                                const struct rank_set *ranks, struct timeline **ret)
+{
+    cleanup(job_files_deinit) struct job_files files;
+    struct error *error = job_files_list(paths, path_count, ranks, &files);
+    if (error)
+        return error;
+    struct timeline *timeline = timeline_create(files.files.count);
+    if ((error = add_sources(timeline, &files))) {
+        timeline_close(timeline);
+        return error;
+    }
+    show_catalog(timeline);
+    if (path_count == 1 && files.files.items[0].is_from_folder)
+        find_missing_ranks(timeline, ranks);
     *ret = timeline;
     return NULL;
 }
@@ -70,6 +153,9 @@ void timeline_close(struct timeline *timeline)
     vector_for_each (source, &timeline->sources)
         source_close(source);
     vector_deinit(&timeline->sources);
+    vector_deinit(&timeline->unreadable);
+    rank_set_deinit(&timeline->shown.ranks);
+    rank_set_deinit(&timeline->shown.missing_ranks);
     catalog_deinit(&timeline->catalog);
     free(timeline->summaries);
     free(timeline);
@@ -86,7 +172,7 @@ bool timeline_is_complete(const struct timeline *timeline)
         if (source->summary->ending == ENDING_NONE || source->summary->ending == ENDING_MAX_SIZE ||
             source->summary->damaged_chunks)
             return false;
-    return true;
+    return !timeline->unreadable.count && !timeline->shown.missing_ranks.runs.count;
 }
 
 static struct pass pass_over(struct source *source, const struct timeline_selection *selection,
@@ -225,6 +311,9 @@ static struct error *read_source(struct timeline *timeline, struct source *sourc
         if (threads[i].replay)
             replay_destroy(threads[i].replay);
     trail_reader_rest(source->reader);
+    if (!error && trail_reader_was_lost(source->reader))
+        error = error_create("%s was deleted or replaced while it was being read",
+                             source->summary->path);
     return work_replay_finish(&work, error);
 }
 
@@ -257,6 +346,7 @@ uint64_t timeline_count_slices(struct timeline *timeline,
             if (is_wanted_work(&pass, &chunk) ||
                 (wanted_thread(&pass, &chunk.header) && overlaps_window(&pass, &chunk.header)))
                 count += chunk.header.slice_count;
+        trail_reader_rest(source->reader);
     }
     return count;
 }

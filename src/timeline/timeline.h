@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "base/rank_set.h"
 #include "trail/model.h"
 
 #define TIMELINE_NONE UINT32_MAX
@@ -47,6 +48,12 @@ struct timeline_source {
     int wait_status;         // of the command, or -1 if the trail ends before it did
     uint64_t event_cost_ps;  // of a hook or marker, as the recorder measured it on that machine
     uint64_t damaged_chunks; // found so far: timeline_read() checks more than timeline_open()
+    // What the launcher of its recorder said. Its processes have this rank, unless `has_workers`.
+    const char *launcher; // NULL if there was none
+    uint32_t rank, launched_count;
+    bool has_workers; // its command gave out ranks, as torchrun does
+    // Its own lie together in the catalog.
+    uint32_t first_process, process_count, first_thread, thread_count, first_device, device_count;
 };
 
 // What is known without reading events. It lives as long as the timeline.
@@ -63,6 +70,11 @@ struct timeline_catalog {
     struct map given_names;          // for timeline_stream_name()
     const uint8_t *timings;          // see timeline_timing()
     size_t timing_count;
+    uint32_t job_size;             // above every rank, or 0 if no process has one
+    struct rank_set ranks;         // of its processes
+    struct rank_set missing_ranks; // whose trails a job's folder should have, and lacks
+    const char *const *unreadable; // why each file that was skipped does not open
+    size_t unreadable_count;
 };
 
 // NULL unless the program named it.
@@ -188,8 +200,8 @@ enum message_kind {
     MESSAGE_COLLECTIVE,
 };
 
-// One rank's part in a message or a collective. A send and its receive agree in communicator, ranks,
-// tag and sequence; the parts of a collective in communicator and sequence.
+// One rank's part in a message or a collective. A send and its receive agree in communicator,
+// ranks, tag and sequence; the parts of a collective in communicator and sequence.
 struct timeline_message {
     enum message_kind kind;
     uint32_t thread;       // that made the call
@@ -257,6 +269,11 @@ struct timeline;
 
 // A trail that was cut short or damaged, or is still being written, opens too.
 struct error *timeline_open(const char *const *paths, size_t path_count, struct timeline **ret);
+
+// A path may also be a folder of trails, or of jobs, of which it takes the latest. Unless `ranks`
+// is NULL, it leaves out the trails that have none of them.
+struct error *timeline_open_job(const char *const *paths, size_t path_count,
+                                const struct rank_set *ranks, struct timeline **ret);
 void timeline_close(struct timeline *timeline);
 
 const struct timeline_catalog *timeline_catalog(const struct timeline *timeline);

@@ -37,6 +37,9 @@ static const struct field fields[ENTRY_TYPE_COUNT][9] = {
     [ENTRY_GIVEN_NAME] = { FIELD(given_name.text), FIELD(given_name.stream) },
     [ENTRY_NOTICE] = { FIELD(notice) },
     [ENTRY_TIMING] = { FIELD(timing) },
+    [ENTRY_JOB] = { FIELD(job.launcher), FIELD(job.chosen_ranks), FIELD(job.rank),
+                    FIELD(job.size) },
+    [ENTRY_WORKER] = { FIELD(worker.rank), FIELD(worker.size) },
     [ENTRY_LOSS] = { FIELD(lost) },
     [ENTRY_END] = { FIELD(end.ending), FIELD(end.has_status), FIELD(end.wait_status) },
 };

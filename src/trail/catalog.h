@@ -17,6 +17,8 @@ enum entry_type {
     ENTRY_END,
     ENTRY_GIVEN_NAME, // of a device or one of its streams; its id is the device's
     ENTRY_TIMING,     // its id is a function's name
+    ENTRY_JOB,        // the recorder's own place under a launcher
+    ENTRY_WORKER,     // a rank that the command gave to a process, whose id it has
     ENTRY_TYPE_COUNT
 };
 
@@ -55,6 +57,13 @@ struct entry {
             const char *text;
             uint32_t stream;
         } given_name;
+        struct {
+            const char *launcher, *chosen_ranks; // as --ranks takes them, or "" for all
+            uint32_t rank, size;
+        } job;
+        struct {
+            uint32_t rank, size;
+        } worker;
         const char *notice;
         uint64_t lost;
         uint32_t timing;

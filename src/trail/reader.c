@@ -14,7 +14,10 @@ enum {
 };
 
 struct trail_reader {
-    int fd;
+    int fd;           // -1 at rest, if there is a path
+    const char *path; // to open it again, or NULL
+    ino_t inode;
+    bool was_lost;
     uint32_t version;
     uint64_t size_bytes;
     struct unpacker current, ahead;
@@ -30,6 +33,7 @@ static struct error *check_header(struct trail_reader *reader, const char *path)
                             S_ISDIR(file.st_mode) ? "a directory"
                                                   : "a pipe or device. Save it to a file first");
     reader->size_bytes = (uint64_t)file.st_size;
+    reader->inode = file.st_ino;
 
     struct trail_header header = { 0 };
     ssize_t size = pread(reader->fd, &header, sizeof(header), 0);
@@ -73,6 +77,30 @@ void trail_reader_rest(struct trail_reader *reader)
 {
     unpacker_deinit(&reader->current);
     unpacker_deinit(&reader->ahead);
+    if (reader->path && reader->fd >= 0) {
+        close(reader->fd);
+        reader->fd = -1;
+    }
+}
+
+void trail_reader_spare_descriptor(struct trail_reader *reader, const char *lasting_path)
+{
+    reader->path = lasting_path;
+}
+
+bool trail_reader_was_lost(const struct trail_reader *reader)
+{
+    return reader->was_lost;
+}
+
+static bool wake(struct trail_reader *reader)
+{
+    if (reader->fd < 0 && !reader->was_lost) {
+        struct stat file;
+        reader->fd = open(reader->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        reader->was_lost = fstat(reader->fd, &file) < 0 || file.st_ino != reader->inode;
+    }
+    return !reader->was_lost;
 }
 
 void trail_reader_close(struct trail_reader *reader)
@@ -80,7 +108,8 @@ void trail_reader_close(struct trail_reader *reader)
     if (!reader)
         return;
     trail_reader_rest(reader);
-    close(reader->fd);
+    if (reader->fd >= 0)
+        close(reader->fd);
     free(reader);
 }
 
@@ -140,7 +169,7 @@ bool trail_reader_next(struct trail_reader *reader, struct chunk *chunk)
         expected_number = chunk->header.number + 1;
     }
     struct chunk next = { .offset = expected_offset };
-    if (!find_header(reader, &next.offset, &next.header) ||
+    if (!wake(reader) || !find_header(reader, &next.offset, &next.header) ||
         next.offset + sizeof(next.header) + next.header.payload_bytes > reader->size_bytes)
         return false;
     next.skipped = (uint16_t)(next.header.number - expected_number);
@@ -166,6 +195,8 @@ static void unpack_next_ahead(struct trail_reader *reader, struct chunk chunk)
 bool trail_reader_unpack(struct trail_reader *reader, const struct chunk *chunk,
                          struct cursor ret[static CHUNK_MAX_COLUMNS])
 {
+    if (!wake(reader))
+        return false;
     if (chunk->header.payload_bytes >= READ_AHEAD_BYTES && unpacker_wait(&reader->ahead) &&
         reader->ahead.chunk.offset == chunk->offset) {
         struct unpacker spare = reader->current;

@@ -13,6 +13,11 @@ void trail_reader_close(struct trail_reader *reader);
 // Frees the memory that unpacking took, since a job may have thousands of trails open.
 void trail_reader_rest(struct trail_reader *reader);
 
+// From now on, resting closes the file too, and reading opens it again. If it has gone or been
+// replaced by then, it reads as empty, and trail_reader_was_lost() is true.
+void trail_reader_spare_descriptor(struct trail_reader *reader, const char *lasting_path);
+bool trail_reader_was_lost(const struct trail_reader *reader);
+
 uint64_t trail_reader_size(const struct trail_reader *reader);
 uint32_t trail_reader_version(const struct trail_reader *reader);
 

@@ -99,7 +99,10 @@ class Thread:
 
 
 class Script:
-    def __init__(self, pid=100, devices=1, call=4 * US, latency=10 * US, between=US, wake=2 * US):
+    def __init__(self, pid=100, devices=1, call=4 * US, latency=10 * US, between=US, wake=2 * US,
+                 rank=None, size=None, host="", wall_clock=0):
+        """`wall_clock` is the host's date at time 0, in Unix ns. `size` is that of a rank's job."""
+        self.rank, self.size, self.host, self.wall_clock = rank, size, host, wall_clock
         self.pid, self.devices = pid, devices
         self.call, self.latency, self.between, self.wake = call, latency, between, wake
         self.names, self.threads = {(LABEL, ""): 0}, {}
@@ -130,7 +133,9 @@ class Script:
         return max(*(thread.now for thread in self.threads.values()), *self.free.values(), 0)
 
     def _lines(self, shuffle):
-        yield "run", ORIGIN, ORIGIN + self.end
+        yield "run", ORIGIN, ORIGIN + self.end, self.host, self.wall_clock
+        if self.rank is not None:
+            yield "job", self.rank, self.size
         yield "process", self.pid
         for kind, name in self.names:
             text, module = name if isinstance(name, tuple) else (name, "/bin/app")
@@ -152,7 +157,7 @@ class Script:
             queues = [queue for queue in queues if queue]
 
     def write(self, folder, seed=0):
-        trail = folder / f"{self.pid}.trail"
+        trail = folder / (f"{self.pid}.trail" if self.rank is None else f"rank-{self.rank}.trail")
         lines = ("\t".join(map(str, line)) + "\n" for line in self._lines(random.Random(seed)))
         harness.run(harness.BUILD / "tests" / "write_trail", trail, input="".join(lines))
         return trail

@@ -82,8 +82,19 @@ static void run(void)
 {
     origin_ns = number();
     end_ns = number();
-    add_entry((struct entry){
-        ENTRY_RUN, .run = { "scripted", "", .start_ticks = origin_ns, .start_ns = origin_ns } });
+    struct entry entry = { ENTRY_RUN,
+                           .run = { "scripted", .start_ticks = origin_ns, .start_ns = origin_ns } };
+    entry.run.host = text();
+    entry.run.start_unix_ns = number();
+    add_entry(entry);
+}
+
+static void job(void)
+{
+    struct entry entry = { ENTRY_JOB, .job.launcher = "script" };
+    entry.job.rank = number();
+    entry.job.size = number();
+    add_entry(entry);
 }
 
 static void name(void)
@@ -231,7 +242,7 @@ int main(int argc, char **argv)
     } commands[] = { { "run", run },       { "name", name },     { "process", process },
                      { "thread", thread }, { "device", device }, { "enter", enter },
                      { "leave", leave },   { "work", put_work }, { "sample", sample },
-                     { "memory", memory }, { "flush", flush } };
+                     { "memory", memory }, { "flush", flush },   { "job", job } };
     if (argc != 2)
         return 2;
     check(trail_writer_begin(&writer, creat(argv[1], 0600), argv[1]));

@@ -51,6 +51,12 @@ char *proc_command(uint32_t pid)
     return size ? command_text(cursor_over(words, size + (words[size - 1] != 0))) : NULL;
 }
 
+char *proc_environment(uint32_t pid, size_t *ret_size)
+{
+    autofree char *path = xasprintf("/proc/%u/environ", pid);
+    return read_whole(path, ret_size);
+}
+
 void proc_list_threads(uint32_t pid, tid_list *ret)
 {
     ret->count = 0;

@@ -16,6 +16,9 @@ __attribute__((format(printf, 1, 2))) char *proc_text(const char *path_format, .
 // Quoted for a shell, or NULL. The caller frees it.
 char *proc_command(uint32_t pid);
 
+// The NUL-terminated settings that its program started with, or NULL. The caller frees them.
+char *proc_environment(uint32_t pid, size_t *ret_size);
+
 typedef VECTOR(uint32_t) tid_list;
 
 // Replaces what `ret` holds.

@@ -219,6 +219,8 @@ static void write_sample(struct sampler *sampler, struct task *task, const struc
 {
     struct recorder *recorder = sampler->census.recorder;
     struct image *image = task->image;
+    if (workers_leaves_out(recorder->workers, image->pid))
+        return;
     struct stored_sample sample = { .kind = SAMPLE_RUNNING,
                                     .flags = copy->is_in_kernel ? SAMPLE_IN_KERNEL : 0,
                                     .thread = census_task_id(&sampler->census, task),
