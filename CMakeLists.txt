@@ -35,7 +35,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(library jansson libdeflate libdw libutf8proc libxxhash libzstd)
+foreach(library jansson libdeflate libdw libutf8proc libxxhash libzstd sqlite3)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 
@@ -56,7 +56,9 @@ set_source_files_properties(src/record/doctor/cuda_checks.c PROPERTIES
   COMPILE_DEFINITIONS BUILD_CUDA_ROOT="${cuda_root}")
 ticktrail_layer(timeline tt_trail)
 ticktrail_layer(report tt_timeline PkgConfig::jansson m)
-ticktrail_layer(export tt_report tt_symbols PkgConfig::libdeflate Threads::Threads)
+ticktrail_layer(export tt_report tt_symbols PkgConfig::libdeflate Threads::Threads ${CMAKE_DL_LIBS})
+# Only its header: libsqlite3.so.0 is loaded when an export needs it.
+target_include_directories(tt_export PRIVATE ${sqlite3_INCLUDE_DIRS})
 include(src/export/html/page.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)

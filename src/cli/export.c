@@ -4,6 +4,8 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "export/records/record.h"
+#include "report/facts.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -14,7 +16,9 @@
 enum {
     OPTION_FULL = OPTION_FIRST_FREE,
     OPTION_SPLIT,
-    OPTION_MAX_SLICES
+    OPTION_MAX_SLICES,
+    OPTION_METRIC,
+    OPTION_RECORDS
 };
 
 enum {
@@ -51,11 +55,19 @@ static void print_help(void)
            "      --split[=TIME]   write every slice, in numbered parts that each open alone:\n"
            "                       of about --max-slices each, or each lasting TIME\n"
            "      --max-slices N   the most slices to put in one file\n\n"
+           "For pprof and folded:\n"
+           "      --metric NAME    what to weigh stacks by: call_time or calls, cpu_time or\n"
+           "                       samples, gpu_time or gpu_operations, range_time or\n"
+           "                       ranges, wait_time or waits. pprof holds all of them\n\n"
+           "For csv and ndjson:\n"
+           "      --records TYPES  only these, as in call,range,mark,counter,operation\n\n"
            "Examples:\n"
            "  ticktrail export app.trail -o app.pftrace\n"
            "  ticktrail export app.trail --from 2s --to 2.01s -o slow.pftrace\n"
            "  ticktrail export app.trail --range 'step#3' -o step.pftrace\n"
-           "  ticktrail export app.trail --split      # app.001.pftrace, app.002.pftrace...\n",
+           "  ticktrail export app.trail --split      # app.001.pftrace, app.002.pftrace...\n"
+           "  ticktrail export app.trail -o app.sqlite\n"
+           "  ticktrail export app.trail --to folded --metric cpu_time -o - | flamegraph.pl\n",
            export_formats[0].name, reading_options_help,
            format_count(EXPORT_DEFAULT_MAX_SLICES).text);
 }
@@ -105,6 +117,18 @@ static struct error *take_max_slices(struct export_request *request)
     return NULL;
 }
 
+static struct error *take_metric(struct export_request *request)
+{
+    if ((request->metric = metric_named(optarg)))
+        return NULL;
+    autofree char *list = xstrdup(metrics[0].name);
+    for (size_t i = 1; i < METRIC_COUNT; i++) {
+        autofree char *earlier = list;
+        list = xasprintf("%s, %s", earlier, metrics[i].name);
+    }
+    return error_create("--metric: '%s' is not one of %s", optarg, list);
+}
+
 // getopt takes an optional value only after "=", so a time after a space would pass for a trail.
 static struct error *check_after_split(const char *next)
 {
@@ -134,6 +158,14 @@ static struct error *settle_format(struct options *options)
         return error_create("%s is for timelines, and means nothing for %s. To export less, use "
                             "--from and --to, --range or --thread",
                             options->detail_option, options->format->name);
+    if (options->request.metric && !(options->format->options & EXPORT_HAS_METRIC))
+        return error_create("--metric is for pprof and folded, and means nothing for %s",
+                            options->format->name);
+    if (options->request.record_types && !(options->format->options & EXPORT_HAS_RECORDS))
+        return error_create("--records is for csv and ndjson, and means nothing for %s",
+                            options->format->name);
+    if (!options->request.record_types)
+        options->request.record_types = ALL_RECORD_TYPES;
     return NULL;
 }
 
@@ -144,6 +176,8 @@ static struct error *parse_options(int argc, char **argv, struct options *option
         { "full", no_argument, NULL, OPTION_FULL },
         { "split", optional_argument, NULL, OPTION_SPLIT },
         { "max-slices", required_argument, NULL, OPTION_MAX_SLICES },
+        { "metric", required_argument, NULL, OPTION_METRIC },
+        { "records", required_argument, NULL, OPTION_RECORDS },
         { "help", no_argument, NULL, 'h' },
         READING_OPTIONS,
         { 0 },
@@ -174,6 +208,12 @@ static struct error *parse_options(int argc, char **argv, struct options *option
             options->detail_option = "--max-slices";
             error = take_max_slices(&options->request);
             break;
+        case OPTION_METRIC:
+            error = take_metric(&options->request);
+            break;
+        case OPTION_RECORDS:
+            error = parse_record_types("--records", optarg, &options->request.record_types);
+            break;
         default:
             error = reading_take_option(&options->reading, option, argv);
         }
@@ -199,6 +239,12 @@ static char *default_path(const char *trail, const struct export_format *format)
 static void announce(const struct options *options, const struct export_result *result,
                      struct output_totals totals)
 {
+    uint64_t lost = count_lost(timeline_catalog(options->reading.timeline));
+    if (lost)
+        say("counts and times are too low, since the recording lost %s event%s",
+            format_count(lost).text, lost == 1 ? "" : "s");
+    if (result->warning)
+        say("%s", result->warning);
     if (result->grain_ns)
         say("this is an overview of %s slices: those under %s are merged into summaries. For full "
             "detail use --from and --to, --range, --split or --full",
@@ -216,9 +262,11 @@ static void announce(const struct options *options, const struct export_result *
                         totals.last_path)
             : xstrdup(strcmp(totals.first_path, "-") ? totals.first_path : "standard output");
     const struct export_format *format = options->format;
-    autofree char *amount = format->unit ? xasprintf("%s %s%s, ", format_count(result->count).text,
-                                                     format->unit, result->count == 1 ? "" : "s")
-                                         : xstrdup("");
+    autofree char *amount =
+        format->unit ? xasprintf("%s %s%s%s%s, ", format_count(result->count).text, format->unit,
+                                 result->count == 1 ? "" : "s", result->metric ? " by " : "",
+                                 result->metric ? result->metric->name : "")
+                     : xstrdup("");
     say("wrote %s: %s%s%s%s", files, amount, format_size(totals.size_bytes).text,
         format->advice ? ". " : "", format->advice ? format->advice : "");
 }
@@ -246,6 +294,7 @@ static struct error *export(struct options *options, char **trails, int trail_co
             say("%s part%s of an earlier export %s still there, from %s on",
                 format_count(stale).text, stale == 1 ? "" : "s", stale == 1 ? "is" : "are", first);
     }
+    free(result.warning);
     output_destroy(output);
     return error;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "export/output.h"
+#include "export/stacks/metric.h"
 #include "timeline/timeline.h"
 
 // Perfetto's UI takes half a minute to open this many.
@@ -19,6 +20,9 @@ struct export_request {
     enum export_detail detail;
     uint64_t max_slices; // marks and counter values count as slices
     uint64_t part_ns;    // of EXPORT_SPLIT, or 0 for parts of about max_slices each
+
+    const struct metric *metric; // or NULL for the one that suits the trail
+    unsigned record_types;       // 1 << record_type for each
 };
 
 // All zeros when a format is given it.
@@ -31,16 +35,21 @@ struct export_result {
     uint64_t selected;        // of an overview: the slices that it stands for
     uint64_t sample_grain_ns; // to which samples were thinned, or 0
     bool lacks_samples;       // there was no room for them at any grain
+
+    const struct metric *metric; // that its stacks are weighed by, or NULL
+    char *warning;               // for the caller to say and free, or NULL
 };
 
 // The options that only some formats have. The others refuse them.
 enum export_option {
     EXPORT_HAS_DETAIL = 1, // --full, --split and --max-slices
+    EXPORT_HAS_METRIC = 2,
+    EXPORT_HAS_RECORDS = 4,
 };
 
 struct export_format {
     const char *name;
-    const char *extensions[3]; // the usual one first; NULL after the last
+    const char *extensions[4]; // the usual one first; NULL after the last
     const char *summary;       // for --help: at most 54 columns
     const char *unit;          // what the closing line counts: "slice"; or NULL for nothing
     const char *advice;        // what to do with the file, or NULL

@@ -2,6 +2,9 @@
 #include "export/export.h"
 #include "export/html/html.h"
 #include "export/perfetto.h"
+#include "export/records/record_formats.h"
+#include "export/stacks/folded.h"
+#include "export/stacks/pprof.h"
 
 #include <string.h>
 #include <strings.h>
@@ -23,6 +26,47 @@ const struct export_format export_formats[] = {
         .advice = "Open it in a browser",
         .write = html_export,
     },
+    {
+        .name = "pprof",
+        .extensions = { ".pb.gz", ".pprof" },
+        .summary = "stacks with times and counts, for go tool pprof",
+        .unit = "stack",
+        .advice = "Open it with go tool pprof",
+        .options = EXPORT_HAS_METRIC,
+        .write = pprof_export,
+    },
+    {
+        .name = "folded",
+        .extensions = { ".folded", ".collapsed" },
+        .summary = "stacks as lines of text, for flame graph tools",
+        .unit = "stack",
+        .options = EXPORT_HAS_METRIC,
+        .write = folded_export,
+    },
+    {
+        .name = "sqlite",
+        .extensions = { ".sqlite", ".sqlite3", ".db" },
+        .summary = "every event, in tables to query with SQL",
+        .unit = "record",
+        .advice = "With sqlite3, try: SELECT * FROM totals ORDER BY self_ns DESC LIMIT 10",
+        .write = sqlite_export,
+    },
+    {
+        .name = "csv",
+        .extensions = { ".csv" },
+        .summary = "every event, as a row of one table",
+        .unit = "record",
+        .options = EXPORT_HAS_RECORDS,
+        .write = csv_export,
+    },
+    {
+        .name = "ndjson",
+        .extensions = { ".ndjson", ".jsonl" },
+        .summary = "every event, as a line of JSON",
+        .unit = "record",
+        .options = EXPORT_HAS_RECORDS,
+        .write = ndjson_export,
+    },
 };
 
 const size_t export_format_count = COUNT_OF(export_formats);
@@ -30,7 +74,7 @@ const size_t export_format_count = COUNT_OF(export_formats);
 const struct export_format *export_format_named(const char *name)
 {
     for (size_t i = 0; i < export_format_count; i++)
-        if (!strcmp(name, export_formats[i].name))
+        if (!strcasecmp(name, export_formats[i].name))
             return &export_formats[i];
     return NULL;
 }

@@ -1,7 +1,6 @@
 #include "export/output.h"
 
 #include "base/memory.h"
-#include "base/new_file.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -23,6 +22,7 @@ struct output {
     const char *path;
     const struct timeline_catalog *catalog;
     int errno_value;
+    bool is_seekable;
     size_t part_count; // 0 unless split
     struct output_totals totals;
     struct sigaction old_actions[COUNT_OF(fatal_signals)];
@@ -80,6 +80,9 @@ static struct error *end_file(struct output *output)
     if (!latest)
         return NULL;
     struct new_file *file = &latest->new;
+    struct stat status;
+    if (output->is_seekable && fstat(file->fd, &status) == 0)
+        output->totals.size_bytes += (uint64_t)status.st_size;
     if (file->fd >= 0 && close(file->fd) != 0 && !output->errno_value)
         output->errno_value = errno;
     file->fd = -1;
@@ -107,6 +110,10 @@ static struct error *start_file(struct output *output, const char *path)
     if (exists && is_source(output->catalog, &status))
         return error_create("%s is a trail that this export reads. Choose another name with -o",
                             is_stdout ? "standard output" : path);
+    // Before opening it, which for a named pipe would wait for a reader.
+    if (output->is_seekable && (is_stdout || (exists && !S_ISREG(status.st_mode))))
+        return error_create("this format needs a plain file, and %s is not one. Name one with -o",
+                            is_stdout ? "standard output" : path);
     if (is_stdout && isatty(STDOUT_FILENO))
         return error_create("standard output is a terminal. Redirect it, or name a file with -o");
 
@@ -129,6 +136,14 @@ static struct error *start_file(struct output *output, const char *path)
 struct error *output_start(struct output *output)
 {
     return start_file(output, output->path);
+}
+
+struct error *output_start_seekable(struct output *output, const struct new_file **ret)
+{
+    output->is_seekable = true;
+    struct error *error = output_start(output);
+    *ret = error ? NULL : &latest->new;
+    return error;
 }
 
 static int digits_for(size_t part_count)

@@ -2,7 +2,7 @@
 // complete: a failure or a fatal signal leaves what was there before. One at a time in a process.
 #pragma once
 
-#include "base/error.h"
+#include "base/new_file.h"
 #include "timeline/timeline.h"
 
 struct output;
@@ -17,6 +17,9 @@ void output_destroy(struct output *output);
 // Each ends the file before it. Part 7 of app.pftrace is app.007.pftrace.
 struct error *output_start(struct output *output);
 struct error *output_start_part(struct output *output, size_t number, size_t part_count);
+
+// For a library that writes the file itself, through its temporary name. Refuses a pipe or device.
+struct error *output_start_seekable(struct output *output, const struct new_file **ret);
 
 // Counts files that are named like this export's parts but are not among them. The caller frees the
 // path of the first.

@@ -1,5 +1,6 @@
 // RFC 4180. docs/report.md describes the columns. Scripts depend on them: add at the end only.
 #include "base/text.h"
+#include "report/csv_cell.h"
 #include "report/gpu/gpu.h"
 #include "report/report.h"
 #include "report/sample_view.h"
@@ -17,18 +18,11 @@ struct csv {
 static void put_text_cell(const struct csv *csv, const char *raw, const char *after)
 {
     autofree char *text = csv->make_safe(raw);
-    putchar('"');
-    // A spreadsheet runs a cell that starts like a formula, quoted or not. A name's own apostrophe
-    // gets one too, so that a script can always drop the first.
-    char first = text[strspn(text, " ")];
-    if (first && strchr("=+-@\t\r\n'", first))
-        putchar('\'');
-    for (const char *at = text; *at; at++) {
-        if (*at == '"')
-            putchar('"');
-        putchar(*at);
-    }
-    printf("\"%s", after);
+    byte_buffer cell = { 0 };
+    csv_append_cell(&cell, text);
+    put_text(&cell, after);
+    fputs((const char *)cell.items, stdout);
+    vector_deinit(&cell);
 }
 
 void csv_put_text(const char *raw, const char *after)

@@ -2,6 +2,7 @@
 #include "report/gpu/gpu.h"
 #include "report/json_samples.h"
 #include "report/json_writer.h"
+#include "report/keys.h"
 #include "report/report.h"
 #include "report/tree_rows.h"
 
@@ -178,18 +179,13 @@ static void write_usage(struct json_writer *writer, const struct profile *profil
 
 static json_t *json_repairs(const struct profile *profile)
 {
-    static const char *const keys[REPAIR_KIND_COUNT] = {
-        [REPAIR_SWAPPED] = "swapped",           [REPAIR_SLID_BACK] = "slid_back",
-        [REPAIR_SLID_FORWARD] = "slid_forward", [REPAIR_CLAMPED] = "clamped",
-        [REPAIR_UNKNOWN] = "unknown",
-    };
     json_t *kinds = json_object();
     for (size_t i = 0; i < REPAIR_KIND_COUNT; i++) {
         const struct repair_count *repairs = &profile->repairs[i];
         json_t *largest = repairs->count
                               ? json_text(profile->catalog->names[repairs->largest_name].text)
                               : json_null();
-        json_object_set_new(kinds, keys[i],
+        json_object_set_new(kinds, repair_kind_key(i),
                             json_pack("{so so so}", "count", json_count(repairs->count),
                                       "largest_ns", json_count(repairs->largest_ns), "largest_name",
                                       largest));

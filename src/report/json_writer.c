@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/facts.h"
+#include "report/keys.h"
 
 #include <sys/wait.h>
 
@@ -80,12 +81,6 @@ json_t *json_index(uint32_t index)
 
 static json_t *json_source(const struct timeline_source *source)
 {
-    static const char *const endings[] = {
-        [ENDING_NONE] = "cut",          [ENDING_COMMAND_ENDED] = "command_ended",
-        [ENDING_DURATION] = "duration", [ENDING_MAX_SIZE] = "max_size",
-        [ENDING_SAVED] = "saved",       [ENDING_INTERRUPTED] = "interrupted",
-    };
-    _Static_assert(COUNT_OF(endings) == ENDING_COUNT, "each ending needs a key");
     int status = source->wait_status;
     bool exited = status != -1 && WIFEXITED(status), killed = status != -1 && WIFSIGNALED(status);
     // clang-format off
@@ -98,7 +93,7 @@ static json_t *json_source(const struct timeline_source *source)
         "size_bytes", json_count(source->size_bytes),
         "format_version", json_count(source->format_version),
         "clock", source->uses_tsc ? "tsc" : "clock_gettime",
-        "ending", source->ending < ENDING_COUNT ? endings[source->ending] : "unknown",
+        "ending", ending_key(source->ending),
         "exit_status", exited ? json_integer(WEXITSTATUS(status)) : json_null(),
         "signal", killed ? json_integer(WTERMSIG(status)) : json_null(),
         "duration_ns", json_count(source->end_ns - source->start_ns),
@@ -129,16 +124,11 @@ static json_t *json_process(const struct timeline_catalog *catalog,
 void write_catalog(struct json_writer *writer, const struct timeline_catalog *catalog,
                    bool is_complete)
 {
-    static const char *const causes[] = {
-        [LOSS_RING_FULL] = "ring_full", [LOSS_NO_RING] = "no_ring",   [LOSS_CORRUPT] = "corrupt",
-        [LOSS_VENDOR] = "vendor",       [LOSS_TOO_DEEP] = "too_deep", [LOSS_SAMPLES] = "samples",
-    };
-    _Static_assert(COUNT_OF(causes) == LOSS_CAUSE_COUNT, "each cause needs a key");
     write_member(writer, "complete", json_boolean(is_complete));
     write_member(writer, "lost", json_count(count_lost(catalog)));
     json_t *lost = json_object();
     for (size_t i = 0; i < LOSS_CAUSE_COUNT; i++)
-        json_object_set_new(lost, causes[i], json_count(catalog->lost[i]));
+        json_object_set_new(lost, loss_cause_key(i), json_count(catalog->lost[i]));
     write_member(writer, "lost_by_cause", lost);
 
     begin_list(writer, "files");

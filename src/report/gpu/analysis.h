@@ -41,7 +41,16 @@ struct launch {
     struct place fault_place;
 };
 
+typedef void launch_visitor(void *context, const struct ledger *ledger,
+                            const struct launch *launch);
+
+// gpu_read(), which also shows each launch once its place is known. All its work has its name.
+struct error *gpu_read_launches(struct timeline *timeline, const struct profile *profile,
+                                launch_visitor *visit, void *context, struct gpu_report *ret);
+
 struct analysis {
+    launch_visitor *visit; // or NULL
+    void *context;
     struct timeline *timeline;
     const struct timeline_catalog *catalog;
     const struct profile *profile;

@@ -7,13 +7,21 @@ enum {
 struct error *gpu_read(struct timeline *timeline, const struct profile *profile,
                        struct gpu_report *ret)
 {
+    return gpu_read_launches(timeline, profile, NULL, NULL, ret);
+}
+
+struct error *gpu_read_launches(struct timeline *timeline, const struct profile *profile,
+                                launch_visitor *visit, void *context, struct gpu_report *ret)
+{
     const struct timeline_catalog *catalog = profile->catalog;
     *ret =
         (struct gpu_report){ .devices = xcalloc(catalog->device_count, sizeof(*ret->devices)),
                              .device_count = catalog->device_count,
                              .launchers = xcalloc(catalog->name_count, sizeof(*ret->launchers)) };
     autofree enum role *roles = roles_of(catalog);
-    struct analysis analysis = { .timeline = timeline,
+    struct analysis analysis = { .visit = visit,
+                                 .context = context,
+                                 .timeline = timeline,
                                  .catalog = catalog,
                                  .profile = profile,
                                  .report = ret,

@@ -277,6 +277,8 @@ static void enter_launch(struct analysis *analysis, const struct launch *launch)
     struct ledger *ledger = &analysis->ledger;
     struct gpu_report *report = analysis->report;
     ledger_add_cost(ledger, launch->place, launch->cost);
+    if (analysis->visit)
+        analysis->visit(analysis->context, ledger, launch);
     gpu_cost_add(&report->all, launch->cost);
     if (launch->place.calls == NODE_ROOT && launch->place.ranges == NODE_ROOT)
         gpu_cost_add(&report->unattributed, launch->cost);

@@ -67,7 +67,8 @@ static struct launch *launch_of(struct sweep *sweep, const struct operation *ope
     analysis->batch_to_ns = MAX(analysis->batch_to_ns, operation->end_ns);
     struct launch *last = analysis->launches.count ? vector_last(&analysis->launches) : NULL;
     if (last && last->launch_ns == operation->launch_ns && last->thread == operation->thread &&
-        last->device == sweep->index && last->phase == phase)
+        last->device == sweep->index && last->phase == phase &&
+        (!analysis->visit || last->name == operation->name))
         return last;
     struct launch *launch = vector_push(&analysis->launches);
     *launch = (struct launch){

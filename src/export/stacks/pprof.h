@@ -1,0 +1,6 @@
+#pragma once
+
+#include "export/export.h"
+
+struct error *pprof_export(const struct export_request *request, struct output *output,
+                           struct export_result *ret);
