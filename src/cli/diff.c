@@ -198,9 +198,22 @@ static struct error *add_run(struct command *command, enum side side, const char
 
 static struct error *add_path(struct command *command, enum side side, char *path)
 {
-    cleanup(reading_deinit) struct reading reading = { 0 };
-    struct error *error = open_run(command, path, &reading);
-    return error ? error : add_run(command, side, path, &reading);
+    cleanup(reading_deinit) struct reading whole = { 0 };
+    struct error *error = open_run(command, path, &whole);
+    if (error)
+        return error;
+    const struct timeline_catalog *catalog = timeline_catalog(whole.timeline);
+    if (catalog->sources[0].launcher || !strcmp(catalog->sources[0].path, path))
+        return add_run(command, side, path, &whole);
+    if (catalog->unreadable_count)
+        return error_create("%s", catalog->unreadable[0]);
+    for (size_t i = 0; !error && i < catalog->source_count; i++) {
+        autofree char *file = xstrdup(catalog->sources[i].path);
+        cleanup(reading_deinit) struct reading one = { 0 };
+        error = open_run(command, file, &one);
+        error = error ? error : add_run(command, side, file, &one);
+    }
+    return error;
 }
 
 int command_diff(int argc, char **argv)
