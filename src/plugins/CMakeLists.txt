@@ -12,6 +12,11 @@ endfunction()
 
 ticktrail_plugin(nvtx)
 ticktrail_plugin(python)
+ticktrail_plugin(nccl)
+foreach(name openmp kokkos)
+  ticktrail_plugin(${name})
+  target_sources(ticktrail-${name} PRIVATE name_table.c segment.c)
+endforeach()
 
 file(GLOB device_sources CONFIGURE_DEPENDS device/*.c)
 ticktrail_plugin(rocm)

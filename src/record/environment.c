@@ -19,6 +19,11 @@ static const struct plugin cuda = { "CUDA_INJECTION64_PATH", "libticktrail-cuda.
 static const struct plugin opencl = { "OPENCL_LAYERS", "libticktrail-opencl.so", true };
 // It is a list, but the SDK before 1.0 drops the last of several items.
 static const struct plugin rocm = { "ROCP_TOOL_LIBRARIES", "libticktrail-rocm.so", false };
+// A list too, but only the first tool in it runs.
+static const struct plugin openmp = { "OMP_TOOL_LIBRARIES", "libticktrail-openmp.so", false };
+// The runtime loads these when the program first needs them.
+static const struct plugin kokkos = { "TICKTRAIL_KOKKOS_PLUGIN", "libticktrail-kokkos.so", false };
+static const struct plugin nccl = { "TICKTRAIL_NCCL_PLUGIN", "libticktrail-nccl.so", false };
 
 static void set(const char *variable, const char *value)
 {
@@ -63,6 +68,7 @@ static void offer_gpu_plugins(const char *guest_directory)
 {
     offer(guest_directory, &cuda);
     offer(guest_directory, &opencl);
+    offer(guest_directory, &nccl);
     error_destroy(preload(guest_directory, "HIP plugin", "libticktrail-hip-stubs.so"));
     // AMD's runtime ends a program that names a tool, if it cannot then load the SDK.
     autofree char *sdk = rocm_find_sdk();
@@ -94,6 +100,8 @@ struct error *environment_prepare(const struct record_options *options, const ch
     append("ASAN_OPTIONS", "verify_asan_link_order=0");
 
     offer(guest_directory, &nvtx);
+    offer(guest_directory, &openmp);
+    offer(guest_directory, &kokkos);
     if (!options->leaves_gpus_alone)
         offer_gpu_plugins(guest_directory);
     return NULL;

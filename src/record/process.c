@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "record/host_clock.h"
+#include "record/openmp.h"
 #include "record/sampling/sampler.h"
 
 static void describe(struct process *process)
@@ -146,6 +147,7 @@ static void take_module(struct process *process, uint64_t ticks, struct cursor *
     if (payload->failed)
         return;
     mapping.module = modules_find(&process->recorder->modules, path, identity);
+    openmp_meet_module(process, mapping.module);
     if (address_space_load(&process->space, mapping))
         process_change(process, ticks);
 }
@@ -225,6 +227,9 @@ static bool take_record(struct process *process, struct ring_event *event)
         break;
     case WIRE_NAME:
         plugin_names_add(&process->plugin_names, value, get_text(payload));
+        break;
+    case WIRE_CODE_NAME:
+        openmp_take_name(process, value, payload);
         break;
     case WIRE_NOTICE:
         sink_notice(process->recorder->sink, "%s", get_text(payload));

@@ -33,6 +33,7 @@ struct thread {
     // While it is muted, chunks are still made, and thrown away.
     struct thread_chunk chunk;
     bool has_chunk;
+    uint64_t flushed_ticks;               // where its previous chunk ended
     const struct call_stack *chunk_stack; // that the chunk's operations act on
     uint32_t sequence;
     uint64_t bytes_since_keyframe;

@@ -186,6 +186,8 @@ void thread_flush(struct thread *thread, bool going_idle)
 {
     if (thread->has_chunk && !thread->state.is_muted)
         write_chunk(thread);
+    if (thread->has_chunk)
+        thread->flushed_ticks = thread->chunk.last_ticks;
     thread->has_chunk = false;
     thread->chunk_stack = NULL;
     thread->tally = (struct tally){ 0 };

@@ -65,7 +65,8 @@ static void enter(struct thread *thread, struct call_stack *stack, uint32_t name
         put_args(details, args);
     }
     // Just inside the frame on top: calls made from here lie below it, and that frame's exit above.
-    thread_push(thread, stack, name, call_stack_top(stack)->stack_pointer - 1);
+    uint64_t above = call_stack_top(stack)->stack_pointer;
+    thread_push(thread, stack, name, above - (above % 8 == 0));
 }
 
 static struct call_stack *ranges_of(struct incoming *record)
@@ -204,7 +205,8 @@ static void leave_api_call(struct thread *thread, const struct open_api_call *ca
         stack->calls.items[call->depth].stack_pointer != call->stack_pointer ||
         call->stack_pointer % 8 == 0)
         return;
-    thread_unwind_below(thread, stack, call->stack_pointer);
+    while (call_stack_depth(stack) > call->depth)
+        thread_pop(thread, stack, OP_UNWOUND);
     thread_pop(thread, stack, args.count ? OP_EXIT_DETAILED : OP_EXIT);
     if (args.count)
         put_args(&thread->chunk.columns[COLUMN_DETAILS], args);
@@ -244,6 +246,21 @@ static void take_call_end(struct incoming *record)
     if (waited_for_ticks)
         waits_add(&launches->waits, end.context, end.stream, waited_for_ticks, thread->ticks);
     end_call(record, end, promised, kind, device, args);
+}
+
+static void take_call_end_at(struct incoming *record)
+{
+    struct thread *thread = record->thread;
+    uint64_t now_ticks = thread->ticks, end_ticks = UINT64_MAX;
+    read_plain(record->payload, &end_ticks, sizeof(end_ticks));
+    // Samples move the thread's time on too, but only its operations must stay in order.
+    if (end_ticks < now_ticks) {
+        thread->ticks = thread->has_chunk ? thread->chunk.last_ticks : thread->flushed_ticks;
+        thread_advance(thread, end_ticks);
+    }
+    end_call(record, (struct launch_end){ .ticks = thread->ticks }, 0, NAME_KERNEL, 0,
+             (struct args){ 0 });
+    thread_advance(thread, now_ticks);
 }
 
 static void take_call_promise(struct incoming *record)
@@ -374,6 +391,7 @@ bool thread_take_record(struct thread *thread, struct ring_event *event)
         [WIRE_CALL_BEGIN] = take_call_begin,
         [WIRE_CALL_BEGIN_WITH] = take_call_begin_with,
         [WIRE_CALL_END] = take_call_end,
+        [WIRE_CALL_END_AT] = take_call_end_at,
         [WIRE_CALL_PROMISE] = take_call_promise,
         [WIRE_WORK] = take_work,
         [WIRE_FORK] = take_fork,

@@ -99,6 +99,8 @@ struct plugin_host {
     bool (*wants_all_calls)(void);
     // Takes two system calls and gives a new number each time, so keep the result.
     plugin_name (*name)(const char *text);
+    // The same, for `text` and then the function and line of the call that returns to this address.
+    plugin_name (*name_of_code)(const char *text, const void *return_address);
     // One line for the user, such as why a track is missing. The recorder prints and stores it.
     void (*notice)(const char *text);
     // Events that the vendor's library dropped.
@@ -120,6 +122,8 @@ struct plugin_host {
     void (*call_begin_with)(plugin_name name, uint64_t link, const struct plugin_arg *args,
                             size_t count);
     void (*call_end)(const struct plugin_call_end *end);
+    // A plain end, which may be dated back as far as the thread's last event. UINT64_MAX is now.
+    void (*call_end_at)(uint64_t ticks);
 
     // Call it before the device's first work. `time_source` is the API that gives its times.
     void (*device)(uint32_t device, const char *name, const char *time_source);

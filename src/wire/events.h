@@ -63,6 +63,7 @@ enum wire_record_type {
     WIRE_CALL_BEGIN,      // value: <name>. link, as a plain 64-bit word
     WIRE_CALL_BEGIN_WITH, // value: <name>. link, <args>
     WIRE_CALL_END,        // promised <name>, is a copy, blocking, waited-for ticks, <queue>, <args>
+    WIRE_CALL_END_AT,     // the ticks at which it ended, as a plain 64-bit word
     // The short end of a call that only promised. value: <name>. Four plain 32-bit words:
     WIRE_CALL_PROMISE, // is a copy, <queue>
     WIRE_WORK, // value: <name>. is a copy, unfinished, <queue>, link, start, end, bytes, <args>
@@ -80,6 +81,7 @@ enum wire_record_type {
     WIRE_PROCESS,      // value: the serial of the process it was forked from, or 0. ppid, <words>
     WIRE_MODULE,       // low, high, bias, wire_file_identity(), path
     WIRE_NAME,         // value: its number. text
+    WIRE_CODE_NAME,    // value: its number. return address, text
     WIRE_NOTICE,       // text
     WIRE_THREAD_NAME,  // value: tid. text
     WIRE_DEVICE,       // value: device. name, time source

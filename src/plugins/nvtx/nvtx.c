@@ -1,6 +1,7 @@
 // NVTX ranges and marks. The handle of a domain or a registered string is its known_name.
 #include "plugins/names.h"
 #include "plugins/nvtx/abi.h"
+#include "plugins/nvtx/nccl_domain.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -155,7 +156,9 @@ static int domain_push(handle domain, const struct nvtx_attributes *attributes)
 {
     struct marker marker;
     marker_init(&marker, domain, attributes);
-    int level = host->push(domain ? domain->name : 0, marker.text, marker.args, marker.count);
+    int level = 0;
+    if (!nccl_domain_push(domain, marker.text, attributes))
+        level = host->push(domain ? domain->name : 0, marker.text, marker.args, marker.count);
     free(marker.converted);
     return level;
 }
@@ -226,7 +229,14 @@ static int pop(void)
 
 static int domain_pop(handle domain)
 {
-    return host->pop(domain ? domain->name : 0);
+    return nccl_domain_pop(domain) ? 0 : host->pop(domain ? domain->name : 0);
+}
+
+static handle create_domain(const char *text)
+{
+    handle domain = name_of(text);
+    nccl_domain_meet(domain);
+    return domain;
 }
 
 static handle name_of_wide(const wchar_t *wide)
@@ -322,7 +332,7 @@ static const nvtx_function domain_functions[] = {
     SLOT(9, domain_name_category_wide),
     SLOT(10, register_narrow),
     SLOT(11, register_wide),
-    SLOT(12, name_of), // creates a domain
+    SLOT(12, create_domain),
     SLOT(13, name_of_wide),
 };
 

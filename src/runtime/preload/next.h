@@ -15,6 +15,7 @@
 // clang-format on
 
 #define NEXT_FUNCTIONS(X)                                                                          \
+    X(getenv)                                                                                      \
     X(dlopen)                                                                                      \
     X(longjmp)                                                                                     \
     X(_longjmp)                                                                                    \

@@ -22,11 +22,23 @@ static void emit_text(enum wire_record_type type, uint64_t value, const char *te
     record_end(&record);
 }
 
+static _Atomic plugin_name last_name;
+
 static plugin_name name(const char *text)
 {
-    static _Atomic plugin_name last_name;
     plugin_name number = ++last_name;
     emit_text(WIRE_NAME, number, text);
+    return number;
+}
+
+static plugin_name name_of_code(const char *text, const void *return_address)
+{
+    plugin_name number = ++last_name;
+    struct record record;
+    record_begin(&record, TO_PROCESS, WIRE_CODE_NAME, number);
+    record_number(&record, (uintptr_t)return_address);
+    record_text(&record, text);
+    record_end(&record);
     return number;
 }
 
@@ -83,6 +95,11 @@ static void call_end(const struct plugin_call_end *end)
         thread_emit_words(WIRE_CALL_PROMISE, end->promised,
                           (end->promised_kind == PLUGIN_COPY) | (uint64_t)end->queue.device << 32,
                           end->queue.context | (uint64_t)end->queue.stream << 32, false);
+}
+
+static void call_end_at(uint64_t end_ticks)
+{
+    thread_emit_words(WIRE_CALL_END_AT, 0, end_ticks, 0, false);
 }
 
 static void device(uint32_t number, const char *text, const char *time_source)
@@ -152,6 +169,7 @@ const struct plugin_host *ticktrail_plugin_host(void)
         .recording = session_is_live,
         .wants_all_calls = wants_all_calls,
         .name = name,
+        .name_of_code = name_of_code,
         .notice = notice,
         .lost = lost,
         .push = marker_push,
@@ -163,6 +181,7 @@ const struct plugin_host *ticktrail_plugin_host(void)
         .call_begin = call_begin,
         .call_begin_with = call_begin_with,
         .call_end = call_end,
+        .call_end_at = call_end_at,
         .device = device,
         .bind_handle = bind_handle,
         .device_clock = device_clock,

@@ -1,0 +1,33 @@
+// Kokkos loads the tool that a variable names, but no setting suits every version: see
+// plugins/kokkos/offer.c. So nothing is set, and the plugin answers when Kokkos asks.
+
+#include "runtime/preload/next.h"
+#include "runtime/session.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+
+static __attribute__((noinline)) char *ask_plugin(const char *variable)
+{
+    int saved_errno = errno;
+    char *path = NEXT(getenv)("TICKTRAIL_KOKKOS_PLUGIN");
+    void *plugin = path ? NEXT(dlopen)(path, RTLD_NOW) : NULL;
+    bool (*offers)(const char *) = plugin ? dlsym(plugin, "ticktrail_kokkos_offers") : NULL;
+    char *value = offers && offers(variable) ? path : NEXT(getenv)(variable);
+    errno = saved_errno;
+    return value;
+}
+
+static bool is(const char *text, const char *wanted)
+{
+    const char *rest = after_prefix(text, wanted);
+    return rest && !*rest;
+}
+
+EXPORT char *getenv(const char *name)
+{
+    if ((is(name, "KOKKOS_TOOLS_LIBS") || is(name, "KOKKOS_PROFILE_LIBRARY")) && runtime_is_on)
+        return ask_plugin(name);
+    return NEXT(getenv)(name);
+}
