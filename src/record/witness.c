@@ -1,5 +1,7 @@
 #include "record/witness.h"
 
+#include "base/descriptors.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -47,7 +49,7 @@ static _Noreturn void serve(int socket, const _Atomic uint32_t *doorbell)
         *at = '-';
     // It must not hold the command's pipes open.
     dup2(socket, 0);
-    closefrom(1);
+    close_from(1);
 
     pid_t recorder = getppid();
     struct request request = { 0 };

@@ -16,6 +16,15 @@ target_link_libraries(ticktrail-runtime PRIVATE pthread ${CMAKE_DL_LIBS})
 target_link_options(ticktrail-runtime PRIVATE LINKER:-z,now,-z,defs,-Bsymbolic-functions
                     LINKER:-soname,$<TARGET_FILE_NAME:ticktrail-runtime>)
 
+# Before glibc 2.34, some functions that the runtime stands in front of are in these libraries. It
+# keeps its stand-ins there too, because it may be moved to a machine with a newer glibc.
+include(CheckFunctionExists)
+check_function_exists(getaddrinfo_a TICKTRAIL_GLIBC_IS_ONE_LIBRARY)
+if(NOT TICKTRAIL_GLIBC_IS_ONE_LIBRARY)
+  target_link_libraries(ticktrail-runtime PRIVATE -Wl,--push-state,--no-as-needed rt anl
+                        -Wl,--pop-state)
+endif()
+
 add_subdirectory(waits)
 target_link_options(ticktrail-runtime PRIVATE
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${arch}/versions.map)

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -131,7 +132,7 @@ static void name_thread(void)
     py_owned_text char *name = py_text_attribute(thread, "_name");
     // After a fork, the object may still have the parent's id.
     unsigned long tid = py_number_attribute(thread, "_ident") == pthread_self()
-                            ? (unsigned long)gettid()
+                            ? (unsigned long)syscall(SYS_gettid)
                             : py_number_attribute(thread, "_native_id");
     // A thread that C code started has a better name of its own.
     if (name && tid && strncmp(name, "Dummy-", strlen("Dummy-")) != 0)

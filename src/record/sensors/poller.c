@@ -49,8 +49,7 @@ static void await(struct poller *poller, const bool *flag, uint64_t patience_ns)
 {
     uint64_t end_ns = now_ns(CLOCK_MONOTONIC) + patience_ns;
     struct timespec end = { (time_t)(end_ns / NS_PER_S), (long)(end_ns % NS_PER_S) };
-    while (!*flag &&
-           pthread_cond_clockwait(&poller->changed, &poller->lock, CLOCK_MONOTONIC, &end) == 0) {
+    while (!*flag && pthread_cond_timedwait(&poller->changed, &poller->lock, &end) == 0) {
     }
 }
 
@@ -109,8 +108,12 @@ struct poller *poller_start(const struct sensor_source *source, void *argument,
                                .interval_ns = interval_ns,
                                .reads_at_once = reads_at_once,
                                .lock = PTHREAD_MUTEX_INITIALIZER,
-                               .changed = PTHREAD_COND_INITIALIZER,
                                .is_in_source = true };
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&poller->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
     if (pthread_create(&poller->thread, NULL, poll_source, poller) == 0)
         return poller;
     free(poller);

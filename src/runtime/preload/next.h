@@ -1,17 +1,10 @@
 // The definitions that the runtime's own stand in front of.
 #pragma once
 
-#include <features.h>
-
-// Before glibc 2.34 these are in other libraries, and none of them disturbs the timer.
 // clang-format off
-#if __GLIBC_PREREQ(2, 34)
 #define HIDDEN_THREAD_STARTERS(X)                                                                  \
     X(timer_create) X(mq_notify) X(getaddrinfo_a) X(aio_read) X(aio_read64) X(aio_write)           \
     X(aio_write64) X(aio_fsync) X(aio_fsync64) X(lio_listio) X(lio_listio64)
-#else
-#define HIDDEN_THREAD_STARTERS(X)
-#endif
 // clang-format on
 
 #define NEXT_FUNCTIONS(X)                                                                          \

@@ -6,6 +6,7 @@
 
 #include <asm/prctl.h>
 #include <signal.h>
+#include <stddef.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
