@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include "base/colour.h"
 #include "base/memory.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -41,9 +42,16 @@ void error_destroy(struct error *error)
     free(error);
 }
 
+static void say_in(enum colour shade, const char *message)
+{
+    autofree char *line = text_for_terminal(message);
+    progress_clear();
+    fprintf(stderr, "%sticktrail:%s %s\n", colour(stderr, shade), colour(stderr, COLOUR_END), line);
+}
+
 void error_report(struct error *error)
 {
-    say("%s", error->message);
+    say_in(COLOUR_BAD, error->message);
     error_destroy(error);
 }
 
@@ -53,7 +61,5 @@ void say(const char *format, ...)
     va_start(args, format);
     autofree char *message = xvasprintf(format, args);
     va_end(args);
-    autofree char *line = text_for_terminal(message);
-    progress_clear();
-    fprintf(stderr, "ticktrail: %s\n", line);
+    say_in(COLOUR_STRONG, message);
 }

@@ -1,3 +1,4 @@
+#include "base/colour.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -32,8 +33,9 @@ static void print_text(const struct finding *findings)
 {
     for (size_t i = 0; i < check_count; i++) {
         autofree char *detail = text_for_terminal(findings[i].detail);
-        printf("%-*s%-*s%s\n", TITLE_WIDTH, checks[i].title, STATUS_WIDTH,
-               statuses[findings[i].status], detail);
+        enum colour shade = findings[i].status == FINDING_OK ? COLOUR_GOOD : COLOUR_WARNING;
+        printf("%-*s%s%-*s%s%s\n", TITLE_WIDTH, checks[i].title, colour(stdout, shade),
+               STATUS_WIDTH, statuses[findings[i].status], colour(stdout, COLOUR_END), detail);
         if (*findings[i].advice)
             printf("%*s-> %s\n", TITLE_WIDTH + STATUS_WIDTH, "", findings[i].advice);
     }

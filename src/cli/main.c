@@ -32,7 +32,7 @@ static void print_help(FILE *out)
           "  ticktrail record -- ./app\n"
           "  ticktrail report app.trail\n"
           "  ticktrail export app.trail -o app.pftrace\n\n"
-          "ticktrail COMMAND --help describes one command.\n",
+          "ticktrail COMMAND --help describes one command, and ticktrail --version the release.\n",
           out);
 }
 
@@ -47,7 +47,7 @@ struct error *option_error(int option, char **argv)
 
 int fail_usage(const char *command, struct error *error)
 {
-    say("%s. See: ticktrail %s --help", error->message, command);
+    error_report(error_create("%s. See: ticktrail %s --help", error->message, command));
     error_destroy(error);
     return EXIT_USAGE;
 }
@@ -68,6 +68,10 @@ int main(int argc, char **argv)
         print_help(stderr);
         return EXIT_USAGE;
     }
+    if (argc == 3 && !strcmp(argv[1], "help")) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
         print_help(stdout);
         return finish(NULL);
@@ -79,6 +83,6 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (!strcmp(argv[1], commands[i].name))
             return commands[i].run(argc - 1, argv + 1);
-    say("unknown command '%s'. See: ticktrail --help", argv[1]);
+    error_report(error_create("unknown command '%s'. See: ticktrail --help", argv[1]));
     return EXIT_USAGE;
 }

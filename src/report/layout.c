@@ -1,5 +1,6 @@
 #include "report/layout.h"
 
+#include "base/colour.h"
 #include "base/text.h"
 #include "report/report.h"
 #include "report/short_names.h"
@@ -81,9 +82,15 @@ __attribute__((format(printf, 3, 0))) static void print_wrapped(size_t width, si
     putchar('\n');
 }
 
+void print_title(const char *title)
+{
+    printf("\n%s%s%s\n", colour(stdout, COLOUR_STRONG), title, colour(stdout, COLOUR_END));
+}
+
 void print_field(size_t width, const char *label, const char *format, ...)
 {
-    printf("%-*s", LABEL_WIDTH, label);
+    printf("%s%-*s%s", colour(stdout, COLOUR_LABEL), LABEL_WIDTH, label,
+           colour(stdout, COLOUR_END));
     va_list args;
     va_start(args, format);
     print_wrapped(width, LABEL_WIDTH, format, args);

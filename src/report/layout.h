@@ -16,6 +16,9 @@ struct counted_text format_counted(uint64_t count, const char *noun);
 // " [unfinished]", " [3 unfinished]" or "".
 struct counted_text format_unfinished(const struct totals *totals);
 
+// An empty line, and the title of what follows.
+void print_title(const char *title);
+
 // A label and a paragraph beside it. The arguments may hold names from the program.
 __attribute__((format(printf, 3, 4))) void print_field(size_t width, const char *label,
                                                        const char *format, ...);

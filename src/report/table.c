@@ -91,7 +91,7 @@ void table_measure_named(struct table *table, const struct totals *totals, const
 
 void table_print_header(const struct table *table, const char *title, const char *name_heading)
 {
-    printf("\n%s\n", title);
+    print_title(title);
     for (const enum column *column = table->columns; *column; column++)
         print_cell(table, *column, columns[*column].heading);
     puts(name_heading);

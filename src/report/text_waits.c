@@ -105,8 +105,9 @@ static void print_table(const struct view *view, const struct wait_rows *rows,
                                              strlen(text.note.text));
         place_width = MAX(place_width, measure_place(&text.caller));
     }
-    printf("\nWaits\n%8s  %8s  %*s  %*s  %-*s  Caller\n", "Total", "Longest", (int)count_width,
-           "Count", (int)thread_width, "Thread", (int)call_width, "Call");
+    print_title("Waits");
+    printf("%8s  %8s  %*s  %*s  %-*s  Caller\n", "Total", "Longest", (int)count_width, "Count",
+           (int)thread_width, "Thread", (int)call_width, "Call");
     for (size_t i = 0; i < list->count; i++) {
         const struct wait_site *site = &rows->sites.items[list->items[i]];
         cleanup(wait_text_deinit) struct wait_text text = text_of(view, rows, list->items[i]);

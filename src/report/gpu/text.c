@@ -45,7 +45,7 @@ static void print_findings(const struct view *view)
 {
     const struct gpu_report *report = view->profile->gpu;
     size_t width = view->options->width;
-    puts("\nFindings, with the time at stake");
+    print_title("Findings, with the time at stake");
     if (!report->findings.count)
         print_paragraph(width, "None: no known fault costs a device 5%% of its working time.");
     size_t count = MIN(report->findings.count, view_limit(view, USUAL_FINDINGS));
@@ -154,7 +154,7 @@ static void print_causes(const struct view *view, const struct gpu_device *devic
         if (cause->phase != phase || count++ >= limit)
             continue;
         if (count == 1)
-            printf("\n%s\n", phases[phase].title);
+            print_title(phases[phase].title);
         autofree char *text = describe_cause(view, cause->cause, cause->name);
         autofree char *line = shorten_text(
             text, view->options->full_names ? SIZE_MAX : view->options->width - TIME_COLUMNS);
@@ -196,8 +196,8 @@ static void print_launchers(const struct view *view, enum name_kind kind, const 
         name_width = MAX(name_width, strnlen(name->text, NAME_WIDTH));
         place_width = MAX(place_width, measure_place(name));
     }
-    printf("\n%s\n%8s  %6s  %8s  %8s  %8s  Name\n", title, "Kernels", "%", "Self", "Copies",
-           "Idle");
+    print_title(title);
+    printf("%8s  %6s  %8s  %8s  %8s  Name\n", "Kernels", "%", "Self", "Copies", "Idle");
     for (size_t i = 0; i < names.count; i++) {
         const struct launcher *launcher = &report->launchers[names.items[i]];
         size_t used = (size_t)printf(
