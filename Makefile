@@ -12,7 +12,7 @@ export CMAKE_GENERATOR ?= Ninja
 configure = cmake -S . -B $(BUILD) -DTICKTRAIL_TESTS=$(1) $(CMAKE_FLAGS)
 with_perfetto = PERFETTO_DIST="$$(scripts/fetch-perfetto $(BUILD)/perfetto)"
 
-.PHONY: all install demo test lint fuzz bench clean
+.PHONY: all install deb tarball check-install demo test lint fuzz bench clean
 .NOTPARALLEL:
 
 all:
@@ -22,6 +22,18 @@ all:
 
 install: all
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+deb: all
+	@scripts/install-packages package
+	cd $(BUILD) && cpack
+
+tarball:
+	@scripts/install-packages build package
+	packaging/build-tarball $(BUILD) $(CMAKE_FLAGS)
+
+check-install:
+	@scripts/install-packages build package test
+	$(PYTHON) -m pytest tests/install/check.py
 
 demo: all
 	@scripts/demo $(BUILD)
