@@ -57,7 +57,10 @@ set_source_files_properties(src/record/doctor/cuda_checks.c PROPERTIES
 ticktrail_layer(timeline tt_trail)
 ticktrail_layer(report tt_timeline PkgConfig::jansson m)
 ticktrail_layer(export tt_report tt_symbols PkgConfig::libdeflate Threads::Threads ${CMAKE_DL_LIBS})
-# Only its header: libsqlite3.so.0 is loaded when an export needs it.
+# Only its header: the library is loaded when an export needs it.
+set(TICKTRAIL_SQLITE_LIBRARY libsqlite3.so.0 CACHE STRING "The name of SQLite, for dlopen()")
+set_source_files_properties(src/export/records/sqlite_library.c PROPERTIES
+  COMPILE_DEFINITIONS SQLITE_LIBRARY="${TICKTRAIL_SQLITE_LIBRARY}")
 target_include_directories(tt_export PRIVATE ${sqlite3_INCLUDE_DIRS})
 include(src/export/html/page.cmake)
 

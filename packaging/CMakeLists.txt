@@ -52,5 +52,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 # Plugins link no vendor's library, so none becomes a dependency.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libsqlite3-0) # loaded, not linked
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, libdebuginfod1")
 include(CPack)

@@ -142,6 +142,9 @@ def test_traces_reports_and_exports(user, link):
     assert re.search(r" 21,891 .* fib +fib\.c:10\n", user.ticktrail("report", "app.trail"))
     user.ticktrail("export", "app.trail", "-o", "app.pftrace")
     assert (user.home / "app.pftrace").stat().st_size > 21891
+    user.ticktrail("export", "app.trail", "-o", "app.sqlite")
+    assert run("sqlite3", user.home / "app.sqlite",
+               "SELECT count(*) FROM calls WHERE name = 'fib'").stdout == "21891\n"
 
 
 @pytest.mark.parametrize("sampler", ["auto", "timer"])
@@ -156,13 +159,13 @@ def test_samples_markers_and_waits(user, sampler):
 def test_the_old_glibc_is_really_the_one_that_runs(top, prefixes):
     user = User(top, prefixes[OLD_GLIBC])
     user.compile("fib.c")
-    for name, command in ("command", [*user.command, "--version"]), ("program", [
-            *user.command, "record", "--", "./app", 1]):
-        user.run("LD_DEBUG=files", f"LD_DEBUG_OUTPUT={name}", *command)
-    loaded = {path for log in user.home.glob("[cp]*.[0-9]*")
+    for arguments in ("record", "--", "./app", 1), ("export", "app.trail", "-o", "app.sqlite"):
+        user.run("LD_DEBUG=files", "LD_DEBUG_OUTPUT=loader", *user.command, *arguments)
+    loaded = {os.path.normpath(path) for log in user.home.glob("loader.*")
               for path in re.findall(r"calling init: (.*)", log.read_text())}
     assert f"{top}/sysroot/lib64/libc.so.6" in loaded
     assert f"{user.prefix}/lib/ticktrail/libticktrail-runtime.so" in loaded
+    assert f"{user.prefix}/lib/ticktrail/bundled/libsqlite3.so.0" in loaded
     assert [path for path in loaded if not path.startswith(str(top))] == []
 
 
@@ -189,9 +192,9 @@ def files_of(prefix):
 def test_all_have_the_same_files_and_the_tarball_its_licences(prefixes):
     clone, deb, tarball = (files_of(prefixes[name]) for name in NATIVE)
     licences = {name for name in tarball if name.startswith("share/doc/ticktrail/licenses/")}
-    assert clone == deb == tarball - licences
+    assert clone == deb == tarball - licences - {"lib/ticktrail/bundled/libsqlite3.so.0"}
     assert {"lib/ticktrail/libticktrail-opencl.so", "share/man/man1/ticktrail-record.1"} <= clone
-    for library in ("bzip2 elfutils libdeflate libiberty libjansson liblzma libsqlite3 libutf8proc "
+    for library in ("bzip2 elfutils libdeflate libiberty libjansson liblzma libsqlite libutf8proc "
                     "sysroot xxhash zlib zstd").split():
         assert any(f"/licenses/{library}" in name for name in licences), library
 
@@ -206,7 +209,7 @@ def test_the_tarball_unpacks_into_one_folder_that_all_can_read(built):
 
 def test_the_deb_depends_on_its_libraries_and_on_no_vendor(built):
     depends = run("dpkg-deb", "--field", built / "ticktrail.deb", "Depends").stdout
-    assert {"libc6", "libdw1", "libjansson4", "libzstd1"} <= {
+    assert {"libc6", "libdw1", "libjansson4", "libsqlite3-0", "libzstd1"} <= {
         item.split()[0].removesuffix("t64") for item in depends.split(",")}
     assert not re.search("cuda|cupti|nvidia|nccl|mpi|hip|roc[mtp]|opencl|python", depends)
 

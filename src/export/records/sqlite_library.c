@@ -24,7 +24,7 @@ struct error *sqlite_library_load(struct sqlite_library *ret)
         { "sqlite3_errmsg", (void **)&ret->errmsg },
         { "sqlite3_system_errno", (void **)&ret->system_errno },
     };
-    void *library = dlopen("libsqlite3.so.0", RTLD_NOW | RTLD_LOCAL);
+    void *library = dlopen(SQLITE_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         if (!library || !(*functions[i].function = dlsym(library, functions[i].symbol)))
             return error_create("cannot load SQLite: %s. Install libsqlite3-0 or sqlite-libs, or "
