@@ -35,7 +35,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(library jansson libdeflate libdw libutf8proc libxxhash libzstd sqlite3)
+foreach(library jansson libdeflate libdw libevent libutf8proc libxxhash libzstd sqlite3)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 
@@ -69,6 +69,7 @@ add_executable(ticktrail ${cli_sources})
 target_compile_definitions(ticktrail PRIVATE TICKTRAIL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ticktrail PRIVATE tt_record tt_report tt_export)
 set_target_properties(ticktrail PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+add_subdirectory(src/view)
 
 include(cmake/ticktrail-package.cmake)
 add_subdirectory(packaging)

@@ -14,6 +14,7 @@ int command_flags(int argc, char **argv);
 int command_info(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_report(int argc, char **argv);
+int command_view(int argc, char **argv);
 
 // For getopt_long()'s ':' and '?', given an option string that starts with ':' (after any '+').
 struct error *option_error(int option, char **argv);

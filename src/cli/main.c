@@ -13,6 +13,7 @@ static const struct {
     { "flags", "print the compiler flags that make function calls traceable", command_flags },
     { "record", "run a command and write its trail", command_record },
     { "report", "say where the time went", command_report },
+    { "view", "open the timeline in a browser", command_view },
     { "export", "write a timeline for Perfetto", command_export },
     { "diff", "say what got slower between runs", command_diff },
     { "info", "describe a trail", command_info },

@@ -192,7 +192,8 @@ def files_of(prefix):
 def test_all_have_the_same_files_and_the_tarball_its_licences(prefixes):
     clone, deb, tarball = (files_of(prefixes[name]) for name in NATIVE)
     licences = {name for name in tarball if name.startswith("share/doc/ticktrail/licenses/")}
-    assert clone == deb == tarball - licences - {"lib/ticktrail/bundled/libsqlite3.so.0"}
+    assert clone == deb == tarball - licences - {"lib/ticktrail/bundled/libsqlite3.so.0",
+                                                 "lib/ticktrail/bundled/libevent-2.1.so.7"}
     assert {"lib/ticktrail/libticktrail-opencl.so", "share/man/man1/ticktrail-record.1"} <= clone
     for library in ("bzip2 elfutils libdeflate libiberty libjansson liblzma libsqlite libutf8proc "
                     "sysroot xxhash zlib zstd").split():
