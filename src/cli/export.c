@@ -5,7 +5,9 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "export/records/record.h"
+#include "record/launcher.h"
 #include "report/facts.h"
+#include "timeline/job_clock.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -256,6 +258,15 @@ static void announce(const struct options *options, const struct export_result *
     if (result->lacks_samples)
         say("there is no room for samples, states and waits. Raise --max-slices, or use --thread, "
             "--from and --to, or --split");
+    if (result->thinned_ends)
+        say("there is no room for %s sends and receives, so arrows are drawn to the receives that "
+            "waited longest. For all of them use --from and --to, --range, --split or --full",
+            format_count(result->thinned_ends).text);
+    if (result->backward_arrows)
+        say("%s arrows are left out, since the clocks put their receives before their sends",
+            format_count(result->backward_arrows).text);
+    if (!totals.file_count) // other tasks wrote all the parts
+        return;
     autofree char *files =
         totals.file_count > 1
             ? xasprintf("%zu parts, %s to %s", totals.file_count, totals.first_path,
@@ -273,6 +284,10 @@ static void announce(const struct options *options, const struct export_result *
 
 static struct error *export(struct options *options, char **trails, int trail_count)
 {
+    struct job_place place = launcher_own_place();
+    options->request.task = place.rank;
+    options->request.task_count = place.size;
+    options->reading.compares_times = options->format->options & EXPORT_HAS_TIMES;
     struct error *error = reading_open(&options->reading, trails, trail_count);
     if (error)
         return error;
@@ -287,6 +302,9 @@ static struct error *export(struct options *options, char **trails, int trail_co
         error = output_commit(output);
     if (!error) {
         reading_warn(&options->reading);
+        autofree char *clocks = job_clock_describe(timeline_catalog(options->reading.timeline));
+        if (clocks && options->reading.compares_times && !place.rank)
+            say("%s", clocks);
         announce(options, &result, output_totals(output));
         autofree char *first = NULL;
         size_t stale = output_find_stale_parts(output, &first);

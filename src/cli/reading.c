@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "base/vector.h"
 #include "cli/commands.h"
+#include "timeline/job_clock.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -286,7 +287,10 @@ struct error *reading_open(struct reading *reading, char **paths, int path_count
     if (error || (error = select_threads(reading)))
         return error;
     select_ranks(reading);
-    return select_window(reading);
+    const struct reading_request *request = reading->request;
+    if (reading->compares_times || request->from || request->to || request->range)
+        error = timeline_refine_clock(reading->timeline);
+    return error ? error : select_window(reading);
 }
 
 // Busy threads write their events sooner than quiet ones, so a cut takes more from the quiet.

@@ -32,6 +32,7 @@ extern const char reading_options_help[];
 
 // Start from all zeros.
 struct reading {
+    bool compares_times;                 // between hosts; the command sets it before reading_open()
     struct timeline *timeline;           // after reading_open()
     struct timeline_selection selection; // likewise
     struct reading_request *request;

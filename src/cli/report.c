@@ -5,6 +5,8 @@
 #include "cli/reading.h"
 #include "report/api_calls.h"
 #include "report/gpu/gpu.h"
+#include "report/stragglers/output.h"
+#include "report/stragglers/stragglers.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -20,6 +22,7 @@ static const char help[] =
     "      --lines          the source lines in which samples fell\n"
     "      --waits          who waited where, after record --waits\n"
     "      --gpu            why each GPU was idle, and which code launched its work\n"
+    "      --stragglers     which ranks of a job the others waited for, and why\n"
     "      --api-calls      instead of all else, each GPU API call with its arguments\n"
     "      --flat           the flat profiles as well\n"
     "      --samples        samples in place of traced calls, in the flat profile,\n"
@@ -46,6 +49,7 @@ enum {
     OPTION_GRAPH,
     OPTION_STACKS,
     OPTION_GPU,
+    OPTION_STRAGGLERS,
     OPTION_LINES,
     OPTION_WAITS,
     OPTION_SAMPLES,
@@ -63,6 +67,7 @@ static const struct option long_options[] = {
     { "graph", no_argument, NULL, OPTION_GRAPH },
     { "stacks", no_argument, NULL, OPTION_STACKS },
     { "gpu", no_argument, NULL, OPTION_GPU },
+    { "stragglers", no_argument, NULL, OPTION_STRAGGLERS },
     { "lines", no_argument, NULL, OPTION_LINES },
     { "waits", no_argument, NULL, OPTION_WAITS },
     { "samples", no_argument, NULL, OPTION_SAMPLES },
@@ -149,6 +154,9 @@ static struct error *take_option(struct command *command, int option, char **arg
     case OPTION_GPU:
         options->gpu = true;
         return NULL;
+    case OPTION_STRAGGLERS:
+        options->stragglers = true;
+        return NULL;
     case OPTION_LINES:
         options->lines = true;
         return NULL;
@@ -187,7 +195,10 @@ static struct error *take_options(struct command *command, int argc, char **argv
     }
     struct view_options *options = &command->options;
     int views = options->flat + options->tree + options->graph + options->stacks + options->lines +
-                options->waits + options->gpu;
+                options->waits + options->gpu + options->stragglers;
+    if (options->stragglers && command->print == report_csv)
+        return error_create("--stragglers comes as text or JSON, and not as CSV");
+    command->reading.compares_times = options->stragglers || command->lists_api_calls;
     if (views > 1 && command->print == report_csv)
         return error_create("CSV holds one table: choose one of --flat, --tree, --graph, "
                             "--stacks, --lines, --waits and --gpu");
@@ -219,13 +230,23 @@ static struct error *run(struct command *command)
         reading_warn(reading);
         return error;
     }
+    cleanup(stragglers_deinit) struct stragglers stragglers = { 0 };
+    bool wants_stragglers =
+        command->options.stragglers ||
+        (command->print == report_text && stragglers_are_quick(reading->timeline));
+    struct error *error = wants_stragglers
+                              ? stragglers_read(reading->timeline, &reading->selection, &stragglers)
+                              : NULL;
+    if (error)
+        return error;
     reading->selection.activity = "reading";
     struct profile_request request = { .max_tree_nodes = command->options.tree ? MAX_TREE_NODES : 0,
                                        .stacks = command->options.stacks,
                                        .sampled_arcs = command->options.graph,
                                        .sampled_lines = command->options.lines };
     cleanup(profile_deinit) struct profile profile;
-    struct error *error = profile_read(reading->timeline, &reading->selection, request, &profile);
+    error = profile_read(reading->timeline, &reading->selection, request, &profile);
+    profile.stragglers = wants_stragglers ? &stragglers : NULL;
     cleanup(gpu_report_deinit) struct gpu_report gpu = { 0 };
     if (!error && (command->options.gpu ||
                    (command->print == report_text && gpu_is_quick(reading->timeline, &profile)))) {
@@ -242,6 +263,8 @@ static struct error *run(struct command *command)
     command->print(&view);
     if (command->options.gpu && command->print == report_text)
         gpu_print_text(&view);
+    if (command->options.stragglers && command->print == report_text)
+        print_stragglers(&view);
     return NULL;
 }
 

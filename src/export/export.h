@@ -20,6 +20,8 @@ struct export_request {
     enum export_detail detail;
     uint64_t max_slices; // marks and counter values count as slices
     uint64_t part_ns;    // of EXPORT_SPLIT, or 0 for parts of about max_slices each
+    // Of EXPORT_SPLIT under a launcher, whose tasks each write a share of the parts; or both 0.
+    uint32_t task, task_count;
 
     const struct metric *metric; // or NULL for the one that suits the trail
     unsigned record_types;       // 1 << record_type for each
@@ -35,6 +37,8 @@ struct export_result {
     uint64_t selected;        // of an overview: the slices that it stands for
     uint64_t sample_grain_ns; // to which samples were thinned, or 0
     bool lacks_samples;       // there was no room for them at any grain
+    uint64_t thinned_ends;    // sends and receives for which there was no room
+    uint64_t backward_arrows; // that were left out
 
     const struct metric *metric; // that its stacks are weighed by, or NULL
     char *warning;               // for the caller to say and free, or NULL
@@ -45,6 +49,7 @@ enum export_option {
     EXPORT_HAS_DETAIL = 1, // --full, --split and --max-slices
     EXPORT_HAS_METRIC = 2,
     EXPORT_HAS_RECORDS = 4,
+    EXPORT_HAS_TIMES = 8, // it says when things happened, so hosts need one clock
 };
 
 struct export_format {

@@ -16,7 +16,7 @@ const struct export_format export_formats[] = {
         .summary = "a timeline, to open at https://ui.perfetto.dev",
         .unit = "slice",
         .advice = "Open it at https://ui.perfetto.dev",
-        .options = EXPORT_HAS_DETAIL,
+        .options = EXPORT_HAS_DETAIL | EXPORT_HAS_TIMES,
         .write = perfetto_export,
     },
     {
@@ -49,6 +49,7 @@ const struct export_format export_formats[] = {
         .summary = "every event, in tables to query with SQL",
         .unit = "record",
         .advice = "With sqlite3, try: SELECT * FROM totals ORDER BY self_ns DESC LIMIT 10",
+        .options = EXPORT_HAS_TIMES,
         .write = sqlite_export,
     },
     {
@@ -56,7 +57,7 @@ const struct export_format export_formats[] = {
         .extensions = { ".csv" },
         .summary = "every event, as a row of one table",
         .unit = "record",
-        .options = EXPORT_HAS_RECORDS,
+        .options = EXPORT_HAS_RECORDS | EXPORT_HAS_TIMES,
         .write = csv_export,
     },
     {
@@ -64,7 +65,7 @@ const struct export_format export_formats[] = {
         .extensions = { ".ndjson", ".jsonl" },
         .summary = "every event, as a line of JSON",
         .unit = "record",
-        .options = EXPORT_HAS_RECORDS,
+        .options = EXPORT_HAS_RECORDS | EXPORT_HAS_TIMES,
         .write = ndjson_export,
     },
 };

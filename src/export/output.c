@@ -23,7 +23,9 @@ struct output {
     const struct timeline_catalog *catalog;
     int errno_value;
     bool is_seekable;
-    size_t part_count; // 0 unless split
+    size_t part_count;  // 0 unless split
+    size_t stale_count; // of the series
+    char *first_stale;
     struct output_totals totals;
     struct sigaction old_actions[COUNT_OF(fatal_signals)];
 };
@@ -66,6 +68,7 @@ void output_destroy(struct output *output)
     }
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         sigaction(fatal_signals[i], &output->old_actions[i], NULL);
+    free(output->first_stale);
     free(output);
 }
 
@@ -160,6 +163,29 @@ struct error *output_start_part(struct output *output, size_t number, size_t par
     return start_file(output, part);
 }
 
+static char *series_path(const struct output *output, const char *series, size_t number,
+                         size_t part_count)
+{
+    const char *path = output->path, *extension = path_extension(path);
+    return xasprintf("%.*s.%s.%0*zu%s", (int)(extension - path), path, series,
+                     digits_for(part_count), number, extension);
+}
+
+struct error *output_start_series_part(struct output *output, const char *series, size_t number,
+                                       size_t part_count)
+{
+    // Listing the folder for each of a job's ranks would take too long.
+    for (size_t later = number + 1; number == part_count; later++) {
+        autofree char *stale = series_path(output, series, later, part_count);
+        if (access(stale, F_OK) != 0)
+            break;
+        if (!output->stale_count++)
+            output->first_stale = xstrdup(stale);
+    }
+    autofree char *part = series_path(output, series, number, part_count);
+    return start_file(output, part);
+}
+
 static bool is_stale_part(const struct output *output, const char *name)
 {
     const char *stem = basename(output->path), *extension = path_extension(output->path);
@@ -175,13 +201,13 @@ static bool is_stale_part(const struct output *output, const char *name)
 
 size_t output_find_stale_parts(const struct output *output, char **ret_first)
 {
-    *ret_first = NULL;
+    *ret_first = output->first_stale ? xstrdup(output->first_stale) : NULL;
     autofree char *folder = xstrndup(output->path, (size_t)(basename(output->path) - output->path));
     struct dirent **entries;
     int entry_count =
         output->part_count ? scandir(*folder ? folder : ".", &entries, NULL, alphasort) : -1;
     if (entry_count < 0)
-        return 0;
+        return output->stale_count;
     size_t count = 0;
     for (int i = 0; i < entry_count; i++) {
         if (is_stale_part(output, entries[i]->d_name) && !count++)

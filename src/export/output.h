@@ -21,6 +21,10 @@ struct error *output_start_part(struct output *output, size_t number, size_t par
 // For a library that writes the file itself, through its temporary name. Refuses a pipe or device.
 struct error *output_start_seekable(struct output *output, const struct new_file **ret);
 
+// For one of several series of parts: part 7 of the series rank03 is app.rank03.007.pftrace.
+struct error *output_start_series_part(struct output *output, const char *series, size_t number,
+                                       size_t part_count);
+
 // Counts files that are named like this export's parts but are not among them. The caller frees the
 // path of the first.
 size_t output_find_stale_parts(const struct output *output, char **ret_first);

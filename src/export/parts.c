@@ -59,6 +59,12 @@ static void on_work(void *histogram, const struct timeline_work *work)
     count_at(histogram, work->start_ns);
 }
 
+static void on_message(void *histogram, const struct timeline_message *message)
+{
+    if (message->kind != MESSAGE_COLLECTIVE)
+        count_at(histogram, message->kind == MESSAGE_SEND ? message->start_ns : message->end_ns);
+}
+
 static void on_sampled(void *histogram, const struct sampled_slice *slice)
 {
     count_at(histogram, slice->start_ns);
@@ -85,6 +91,7 @@ static struct error *cut_by_count(struct plan *plan, uint64_t from_ns, uint64_t 
         .counter = on_counter,
         .span = on_span,
         .work = on_work,
+        .message = on_message,
     };
     struct error *error = timeline_read(plan->request->timeline, &selection, &visitor);
     if (!error)

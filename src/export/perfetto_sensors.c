@@ -1,6 +1,7 @@
 #include "export/perfetto_sensors.h"
 
 #include "base/units.h"
+#include "timeline/job_clock.h"
 #include "timeline/readings.h"
 
 #include <sys/param.h>
@@ -92,7 +93,11 @@ static uint64_t add_sensor_track(struct trace *trace, const struct timeline_read
         reading->gpu == TIMELINE_NONE
             ? xasprintf("%s (%s)", title, unit)
             : xasprintf("GPU %u %s: %s (%s)", reading->gpu, title, reading->label, unit);
-    return track_for_sensor(&trace->tracks, reading->process, name, unit);
+    const struct timeline_catalog *catalog = trace->catalog;
+    if (reading->process != TIMELINE_NONE || !has_several_clocks(catalog))
+        return track_for_sensor(&trace->tracks, reading->process, name, unit);
+    autofree char *placed = xasprintf("%s: %s", catalog->sources[reading->source].host, name);
+    return track_for_sensor(&trace->tracks, reading->process, placed, unit);
 }
 
 // Amounts are drawn as rates, and CPU time as a share of one CPU.

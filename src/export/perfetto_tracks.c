@@ -1,6 +1,10 @@
 #include "export/perfetto_tracks.h"
 
 #include "export/lanes.h"
+#include "export/perfetto_ids.h"
+#include "timeline/job_clock.h"
+
+#include <stdio.h>
 
 struct thread_tracks {
     uint64_t sides[SIDE_TRACK_COUNT];
@@ -59,15 +63,52 @@ static uint64_t add_named_for_thread(struct tracks *tracks, uint64_t parent, uin
     return add_track(tracks, parent, name, false);
 }
 
-static void describe_process(struct tracks *tracks, uint32_t index, const char *remark)
+int rank_digits(const struct timeline_catalog *catalog)
+{
+    return snprintf(NULL, 0, "%u", catalog->job_size - 1);
+}
+
+// "rank 03 app on node1"
+static char *name_of_process(const struct timeline_catalog *catalog,
+                             const struct timeline_process *process)
+{
+    const char *host = process->has_rank || has_several_clocks(catalog)
+                           ? catalog->sources[process->source].host
+                           : "";
+    autofree char *rank = process->has_rank
+                              ? xasprintf("rank %0*u ", rank_digits(catalog), process->rank)
+                              : xstrdup("");
+    return xasprintf("%s%s%s%s%s", rank, process->name, process->untraced ? " (untraced)" : "",
+                     *host ? " on " : "", host);
+}
+
+// Those with no rank follow, by host.
+static uint32_t order_of(const struct timeline_catalog *catalog,
+                         const struct timeline_process *process)
+{
+    return process->has_rank ? process->rank
+                             : catalog->job_size + catalog->clock->of_source[process->source];
+}
+
+static bool is_ordered(const struct timeline_catalog *catalog)
+{
+    return catalog->job_size || has_several_clocks(catalog);
+}
+
+static void describe_process(struct tracks *tracks, uint32_t index, uint32_t pid,
+                             const char *remark)
 {
     const struct timeline_process *process = &tracks->catalog->processes[index];
-    autofree char *name = xasprintf("%s%s", process->name, process->untraced ? " (untraced)" : "");
-    autofree char *label = xasprintf("%s%s", remark, process->command);
+    autofree char *name = name_of_process(tracks->catalog, process);
+    autofree char *label = pid == process->pid
+                               ? xasprintf("%s%s", remark, process->command)
+                               : xasprintf("%s[pid %u] %s", remark, process->pid, process->command);
     byte_buffer *out = &tracks->packets->block;
     struct descriptor descriptor = open_descriptor(tracks, track_of_process(index), 0);
+    if (is_ordered(tracks->catalog))
+        proto_number(out, TRACK_SIBLING_ORDER_RANK, order_of(tracks->catalog, process));
     size_t body = proto_open(out, TRACK_PROCESS);
-    proto_number(out, PROCESS_PID, process->pid);
+    proto_number(out, PROCESS_PID, pid);
     proto_text(out, PROCESS_NAME, name);
     proto_number(out, PROCESS_START_TIMESTAMP_NS, process->start_ns);
     proto_text(out, PROCESS_LABELS, label);
@@ -75,14 +116,14 @@ static void describe_process(struct tracks *tracks, uint32_t index, const char *
     close_descriptor(tracks, descriptor);
 }
 
-static void describe_thread(struct tracks *tracks, uint32_t index)
+static void describe_thread(struct tracks *tracks, uint32_t index, const struct shown_ids *ids)
 {
     const struct timeline_thread *thread = &tracks->catalog->threads[index];
     byte_buffer *out = &tracks->packets->block;
     struct descriptor descriptor = open_descriptor(tracks, track_of_thread(tracks, index), 0);
     size_t body = proto_open(out, TRACK_THREAD);
-    proto_number(out, THREAD_PID, tracks->catalog->processes[thread->process].pid);
-    proto_number(out, THREAD_TID, thread->tid);
+    proto_number(out, THREAD_PID, ids->pids[thread->process]);
+    proto_number(out, THREAD_TID, ids->tids[index]);
     proto_text(out, THREAD_NAME, thread->name);
     proto_close(out, body);
     close_descriptor(tracks, descriptor);
@@ -90,9 +131,12 @@ static void describe_thread(struct tracks *tracks, uint32_t index)
 
 // Perfetto takes a second descriptor with one pid or tid for a new process or thread, and gives a
 // thread to the latest process with its pid. So each process is followed by all of its threads.
-static void describe_processes(struct tracks *tracks, const bool *selected, const char *remark)
+static void describe_processes(struct tracks *tracks, const struct timeline_selection *selection,
+                               const char *remark)
 {
     const struct timeline_catalog *catalog = tracks->catalog;
+    const bool *selected = selection->threads;
+    cleanup(shown_ids_deinit) struct shown_ids ids = shown_ids_create(catalog);
     // Lists of thread indexes, plus one.
     autofree uint32_t *first = xcalloc(catalog->process_count, sizeof(uint32_t));
     autofree uint32_t *next = xcalloc(catalog->thread_count, sizeof(uint32_t));
@@ -103,12 +147,14 @@ static void describe_processes(struct tracks *tracks, const bool *selected, cons
         }
     }
     for (uint32_t process = 0; process < catalog->process_count; process++) {
+        if (selection->sources && !selection->sources[catalog->processes[process].source])
+            continue;
         if (first[process] || !selected)
-            describe_process(tracks, process, remark);
+            describe_process(tracks, process, ids.pids[process], remark);
         if (first[process] && !tracks->first_process)
             tracks->first_process = track_of_process(process);
         for (uint32_t link = first[process]; link; link = next[link - 1])
-            describe_thread(tracks, link - 1);
+            describe_thread(tracks, link - 1, &ids);
     }
 }
 
@@ -123,7 +169,15 @@ void tracks_init(struct tracks *tracks, struct packets *packets,
         .threads = xcalloc(catalog->thread_count, sizeof(struct thread_tracks)),
         .devices = xcalloc(catalog->device_count, sizeof(uint64_t)),
     };
-    describe_processes(tracks, selection->threads, remark);
+    if (is_ordered(catalog)) {
+        struct descriptor root = open_descriptor(tracks, 0, 0);
+        proto_number(&packets->block, TRACK_PROCESS_ORDERING, PROCESS_ORDERING_EXPLICIT);
+        close_descriptor(tracks, root);
+    }
+    describe_processes(tracks, selection, remark);
+    // Ranks' files can be joined, so each numbers its further tracks in a range of its own.
+    if (selection->sources)
+        tracks->last_uuid += tracks->first_process << 32;
 }
 
 void tracks_deinit(struct tracks *tracks)

@@ -38,6 +38,9 @@ void tracks_init(struct tracks *tracks, struct packets *packets,
                  const char *remark);
 void tracks_deinit(struct tracks *tracks);
 
+// To which ranks are padded, so that names sort as ranks do.
+int rank_digits(const struct timeline_catalog *catalog);
+
 uint64_t track_of_thread(const struct tracks *tracks, uint32_t thread);
 uint64_t track_beside_thread(struct tracks *tracks, uint32_t thread, enum side_track which);
 uint64_t track_of_sampled_frame(struct tracks *tracks, uint32_t thread, size_t level);

@@ -1,9 +1,11 @@
 // docs/report.md describes every key. Scripts depend on them: add, but never rename.
+#include "report/clock_facts.h"
 #include "report/gpu/gpu.h"
 #include "report/json_samples.h"
 #include "report/json_writer.h"
 #include "report/keys.h"
 #include "report/report.h"
+#include "report/stragglers/output.h"
 #include "report/tree_rows.h"
 
 static void set_count(json_t *row, const char *key, uint64_t count)
@@ -198,6 +200,7 @@ void report_json(const struct view *view)
     const struct profile *profile = view->profile;
     struct json_writer writer = { 0 };
     write_catalog(&writer, view->catalog, profile->is_complete);
+    write_clocks(&writer, view->catalog);
     write_member(&writer, "from_ns", json_count(profile->from_ns - view->catalog->start_ns));
     write_member(&writer, "to_ns", json_count(profile->to_ns - view->catalog->start_ns));
     write_usage(&writer, profile);
@@ -211,6 +214,8 @@ void report_json(const struct view *view)
     write_samples(&writer, view);
     if (view->options->gpu)
         gpu_write_json(&writer, view);
+    if (view->options->stragglers)
+        write_stragglers(&writer, view);
     if (view->options->tree) {
         write_member(&writer, "tree_complete", json_boolean(!profile->paths.is_cut));
         write_tree(&writer, view, "tree", PATH_CALLS);

@@ -1,8 +1,10 @@
 // The first screen of a text report. Each of its lists is cut, so that it stays one screen.
+#include "report/clock_facts.h"
 #include "report/facts.h"
 #include "report/gpu/gpu.h"
 #include "report/layout.h"
 #include "report/short_names.h"
+#include "report/stragglers/output.h"
 #include "report/text_samples.h"
 #include "report/text_untimed.h"
 
@@ -192,6 +194,7 @@ void print_summary(const struct view *view)
 {
     size_t width = view->options->width;
     print_sources(width, view->catalog);
+    print_clocks(width, view->catalog);
     print_scope(width, view->profile);
     print_captured(width, view->profile);
     print_untimed_summary(view);
@@ -199,6 +202,7 @@ void print_summary(const struct view *view)
     print_sampling(view);
     print_devices(width, view->profile);
     gpu_print_top_finding(view);
+    print_straggler_finding(view);
     print_resources(width, view->catalog, &view->profile->resources);
     print_repairs(width, view->profile);
     print_overhead(width, view->profile);

@@ -15,7 +15,7 @@ enum sort_key {
 };
 
 struct view_options {
-    bool flat, tree, graph, stacks, lines, waits, gpu;
+    bool flat, tree, graph, stacks, lines, waits, gpu, stragglers;
     bool samples; // in place of function calls
     enum sort_key sort;
     size_t limit; // 0 for whatever suits the list

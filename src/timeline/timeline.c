@@ -1,6 +1,7 @@
 #include "timeline/timeline.h"
 
 #include "base/progress.h"
+#include "timeline/boot_clocks.h"
 #include "timeline/count_replay.h"
 #include "timeline/job_files.h"
 #include "timeline/replay.h"
@@ -14,7 +15,14 @@ struct timeline {
     struct timeline_source *summaries;
     VECTOR(struct source) sources;
     VECTOR(const char *) unreadable;
+    struct job_clock clock;
 };
+
+static struct open_sources sources_of(struct timeline *timeline)
+{
+    return (struct open_sources){ timeline->sources.items, timeline->sources.count,
+                                  &timeline->catalog, &timeline->shown };
+}
 
 static void show_catalog(struct timeline *timeline)
 {
@@ -39,18 +47,15 @@ static void show_catalog(struct timeline *timeline)
         .job_size = catalog->job_size,
         .unreadable = timeline->unreadable.items,
         .unreadable_count = timeline->unreadable.count,
+        .clock = &timeline->clock,
     };
     vector_for_each (process, &catalog->processes)
         if (process->has_rank)
             rank_set_add(&shown->ranks, process->rank);
-    vector_for_each (source, &timeline->sources) {
-        if (!shown->start_ns || source->summary->start_ns < shown->start_ns)
-            shown->start_ns = source->summary->start_ns;
-        if (source->summary->end_ns > shown->end_ns)
-            shown->end_ns = source->summary->end_ns;
+    vector_for_each (source, &timeline->sources)
         for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
             shown->lost[cause] += source->lost[cause];
-    }
+    boot_clocks_init(&timeline->clock, sources_of(timeline));
 }
 
 static struct timeline *timeline_create(size_t max_sources)
@@ -156,6 +161,7 @@ void timeline_close(struct timeline *timeline)
     vector_deinit(&timeline->unreadable);
     rank_set_deinit(&timeline->shown.ranks);
     rank_set_deinit(&timeline->shown.missing_ranks);
+    boot_clocks_deinit(&timeline->clock);
     catalog_deinit(&timeline->catalog);
     free(timeline->summaries);
     free(timeline);
@@ -164,6 +170,11 @@ void timeline_close(struct timeline *timeline)
 const struct timeline_catalog *timeline_catalog(const struct timeline *timeline)
 {
     return &timeline->shown;
+}
+
+struct error *timeline_refine_clock(struct timeline *timeline)
+{
+    return boot_clocks_refine(&timeline->clock, sources_of(timeline), timeline);
 }
 
 bool timeline_is_complete(const struct timeline *timeline)
@@ -183,6 +194,11 @@ static struct pass pass_over(struct source *source, const struct timeline_select
     uint64_t from_ns = selection->from_ns > start_ns ? selection->from_ns : start_ns;
     uint64_t to_ns = selection->to_ns ? selection->to_ns : UINT64_MAX;
     return (struct pass){ source, visitor, selection->threads, from_ns, to_ns };
+}
+
+static bool is_selected(const struct timeline_selection *selection, const struct source *source)
+{
+    return !selection->sources || selection->sources[source->number];
 }
 
 static uint64_t ns_of(const struct pass *pass, uint64_t ticks)
@@ -276,7 +292,7 @@ static struct error *read_source(struct timeline *timeline, struct source *sourc
                                  const struct timeline_visitor *visitor)
 {
     struct pass pass = pass_over(source, selection, visitor);
-    if (pass.from_ns >= pass.to_ns)
+    if (pass.from_ns >= pass.to_ns || !is_selected(selection, source))
         return NULL;
     autofree struct thread_progress *threads = xcalloc(source->threads.count, sizeof(*threads));
     if (pass.from_ns > source->summary->start_ns)
@@ -332,7 +348,8 @@ void timeline_read_sensors(struct timeline *timeline, const struct timeline_sele
 {
     vector_for_each (source, &timeline->sources) {
         struct pass pass = pass_over(source, selection, NULL);
-        sensor_replay_source(&pass, &timeline->shown, visit, context);
+        if (is_selected(selection, source))
+            sensor_replay_source(&pass, &timeline->shown, visit, context);
     }
 }
 
@@ -341,6 +358,8 @@ uint64_t timeline_count_slices(struct timeline *timeline,
 {
     uint64_t count = 0;
     vector_for_each (source, &timeline->sources) {
+        if (!is_selected(selection, source))
+            continue;
         struct pass pass = pass_over(source, selection, NULL);
         for (struct chunk chunk = { 0 }; trail_reader_next(source->reader, &chunk);)
             if (is_wanted_work(&pass, &chunk) ||

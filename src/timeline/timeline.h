@@ -1,5 +1,5 @@
 // One or more trails as a single stream of calls, markers and device work, in nanoseconds of
-// CLOCK_BOOTTIME. Not thread-safe.
+// one host's CLOCK_BOOTTIME. Not thread-safe.
 #pragma once
 
 #include "base/error.h"
@@ -75,6 +75,7 @@ struct timeline_catalog {
     struct rank_set missing_ranks; // whose trails a job's folder should have, and lacks
     const char *const *unreadable; // why each file that was skipped does not open
     size_t unreadable_count;
+    const struct job_clock *clock; // see job_clock.h
 };
 
 // NULL unless the program named it.
@@ -260,7 +261,8 @@ struct timeline_selection {
     uint64_t from_ns, to_ns;
     // NULL, or one flag for each thread. Work goes with the thread that launched it.
     const bool *threads;
-    bool skips_calls; // and all else in threads' own chunks: frames, marks, counters and gaps
+    const bool *sources; // NULL, or one flag for each file. The others are not touched
+    bool skips_calls;    // and all else in threads' own chunks: frames, marks, counters and gaps
     enum device_times times;
     const char *activity; // for the progress line, or NULL for none
 };
