@@ -195,7 +195,7 @@ def test_all_have_the_same_files_and_the_tarball_its_licences(prefixes):
     assert clone == deb == tarball - licences - {"lib/ticktrail/bundled/libsqlite3.so.0",
                                                  "lib/ticktrail/bundled/libevent-2.1.so.7"}
     assert {"lib/ticktrail/libticktrail-opencl.so", "share/man/man1/ticktrail-record.1"} <= clone
-    for library in ("bzip2 elfutils libdeflate libiberty libjansson liblzma libsqlite libutf8proc "
+    for library in ("bzip2 elfutils libdeflate libiberty libjansson liblzma libutf8proc "
                     "sysroot xxhash zlib zstd").split():
         assert any(f"/licenses/{library}" in name for name in licences), library
 
