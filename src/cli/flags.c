@@ -7,18 +7,19 @@
 #include <string.h>
 
 static const char help[] =
-    "Usage: ticktrail flags [gcc|clang]\n\n"
+    "Usage: ticktrail flags [gcc|clang|gfortran]\n\n"
     "Prints the flags that make a program's function calls traceable, and that find ticktrail.h.\n"
     "Give them when compiling and when linking. The program still runs without ticktrail.\n"
     "The compiler is gcc unless you name another; g++ and clang++-17 will do too.\n\n"
     "Examples:\n"
     "  cc -O2 $(ticktrail flags) app.c -o app\n"
     "  clang++ -O2 $(ticktrail flags clang) app.cpp -o app\n"
+    "  mpifort -O2 $(ticktrail flags gfortran) app.f90 -o app\n"
     "  make CC=\"gcc $(ticktrail flags)\" CXX=\"g++ $(ticktrail flags)\"\n";
 
 // In the order to try, since "clang++" contains "g++".
 static const struct compiler {
-    const char *names[3];
+    const char *names[4];
     const char *hooks, *before_link, *after_link;
 } compilers[] = {
     { { "clang" },
@@ -26,7 +27,7 @@ static const struct compiler {
       " --start-no-unused-arguments",
       " --end-no-unused-arguments" },
     // Unlike -pg, -fprofile does not start gprof when it reaches the link.
-    { { "gcc", "g++" }, "-fprofile -mfentry -minstrument-return=call", "", "" },
+    { { "gcc", "g++", "gfortran" }, "-fprofile -mfentry -minstrument-return=call", "", "" },
 };
 
 static const struct compiler *find_compiler(const char *name)
@@ -55,7 +56,8 @@ int command_flags(int argc, char **argv)
     const char *name = optind < argc ? argv[optind] : "gcc";
     const struct compiler *compiler = find_compiler(name);
     if (!compiler)
-        return fail_usage("flags", error_create("'%s' is neither gcc nor clang", name));
+        return fail_usage("flags",
+                          error_create("'%s' is neither gcc nor clang nor gfortran", name));
 
     autofree char *root = NULL;
     struct error *error = installed_path("", &root);

@@ -17,6 +17,10 @@ foreach(name openmp kokkos)
   ticktrail_plugin(${name})
   target_sources(ticktrail-${name} PRIVATE name_table.c segment.c)
 endforeach()
+ticktrail_plugin(mpi)
+# Every message passes through most of its files.
+target_compile_options(ticktrail-mpi PRIVATE $<$<C_COMPILER_ID:GNU>:-flto>)
+target_link_options(ticktrail-mpi PRIVATE $<$<C_COMPILER_ID:GNU>:-flto>)
 
 file(GLOB device_sources CONFIGURE_DEPENDS device/*.c)
 ticktrail_plugin(rocm)

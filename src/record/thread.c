@@ -1,6 +1,7 @@
 #include "record/thread.h"
 
 #include "record/call_counts.h"
+#include "record/thread_messages.h"
 #include "record/thread_waits.h"
 
 struct thread *thread_create(struct process *process, struct ring *ring)
@@ -83,6 +84,7 @@ void thread_note_gap(struct thread *thread, uint64_t lost)
     stack_set_forget_calls(&thread->stacks);
     thread->api_calls.count = 0;
     thread_waits_note_gap(thread);
+    thread_messages_note_gap(thread);
 }
 
 static void note_corruption(struct thread *thread)
@@ -157,6 +159,7 @@ void thread_end(struct thread *thread)
         thread_advance(thread, process_last_ticks(process));
     }
     thread_waits_end(thread);
+    thread_messages_end(thread);
     if (thread->state.is_muted) { // its last chunk closed every frame
         thread_flush(thread, false);
         stack_set_forget_calls(&thread->stacks);

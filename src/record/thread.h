@@ -28,7 +28,8 @@ struct thread {
 
     struct stack_set stacks; // empty until its first drain
     VECTOR(struct open_api_call) api_calls;
-    struct thread_waits *waits; // NULL until its first
+    struct thread_waits *waits;       // NULL until its first
+    struct thread_messages *messages; // the same
 
     // While it is muted, chunks are still made, and thrown away.
     struct thread_chunk chunk;

@@ -1,6 +1,6 @@
 #include "record/sampling/proc_files.h"
 #include "record/sampling/sampler.h"
-#include "record/thread.h"
+#include "record/thread_messages.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -188,6 +188,7 @@ void thread_flush(struct thread *thread, bool going_idle)
         write_chunk(thread);
     if (thread->has_chunk)
         thread->flushed_ticks = thread->chunk.last_ticks;
+    thread_messages_flush(thread, going_idle);
     thread->has_chunk = false;
     thread->chunk_stack = NULL;
     thread->tally = (struct tally){ 0 };

@@ -1,6 +1,7 @@
 // The records in a thread's ring: markers, API calls, device work, and news about its stacks.
 
 #include "record/thread_hot.h"
+#include "record/thread_messages.h"
 #include "record/thread_samples.h"
 #include "record/thread_waits.h"
 
@@ -402,7 +403,8 @@ bool thread_take_record(struct thread *thread, struct ring_event *event)
         return true;
     }
     if (type >= COUNT_OF(takers) || !takers[type])
-        return thread_take_sample_record(thread, event);
+        return wire_holds_messages(type) ? thread_take_messages(thread, event)
+                                         : thread_take_sample_record(thread, event);
     // A gap ends the open frames as of the last operation, so there must be one at that time.
     if (type == WIRE_GAP)
         thread_put(thread, thread->stacks.current, OP_SWITCH);

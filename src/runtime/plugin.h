@@ -90,6 +90,35 @@ struct plugin_work {
     size_t arg_count;
 };
 
+enum plugin_message_kind {
+    PLUGIN_SEND,
+    PLUGIN_RECEIVE,
+    PLUGIN_COLLECTIVE,
+    PLUGIN_COLLECTIVE_OF_ALL, // no rank can leave it before each has entered it
+};
+
+enum {
+    PLUGIN_ANY = -1,     // peer or tag
+    PLUGIN_NO_PEER = -2, // a collective has no root, or a send or receive does nothing
+    PLUGIN_WORLD = 1,    // the communicator of the whole job
+    PLUGIN_MAX_MESSAGES = 16,
+};
+
+// See timeline_message in timeline/timeline.h.
+struct plugin_message {
+    uint64_t communicator, sequence, size_bytes;
+    uint64_t start_ticks; // of the call that began it, or 0 for the one that completes it
+    int32_t peer, tag;
+    plugin_name name;
+    uint32_t member_count : 30, kind : 2;
+};
+
+// It goes into the ring as it lies.
+struct plugin_messages {
+    uint64_t for_host[2];
+    struct plugin_message items[PLUGIN_MAX_MESSAGES];
+};
+
 struct plugin_host {
     // The trail's clock: the TSC, or nanoseconds where the kernel does not trust it.
     uint64_t (*ticks)(void);
@@ -142,6 +171,14 @@ struct plugin_host {
     bool (*function_enter)(plugin_name name);
     void (*function_exit)(plugin_name name);
     void (*found_python)(void);
+
+    // An API call that passes messages, and gets its arguments from them. It begins with those that
+    // it was asked to pass or wait for, and ends with those that it completed, of which
+    // messages_done() takes any excess beforehand. messages_begin() returns the call's start.
+    uint64_t (*messages_begin)(plugin_name name, uint32_t request_count,
+                               struct plugin_messages *messages, size_t count);
+    void (*messages_done)(struct plugin_messages *messages, size_t count);
+    void (*messages_end)(int error, struct plugin_messages *messages, size_t count);
 };
 
 // Weak, since a plugin can be loaded into a process that has no runtime: use plugin_host().

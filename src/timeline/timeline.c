@@ -4,6 +4,7 @@
 #include "timeline/boot_clocks.h"
 #include "timeline/count_replay.h"
 #include "timeline/job_files.h"
+#include "timeline/message_replay.h"
 #include "timeline/replay.h"
 #include "timeline/sample_replay.h"
 #include "timeline/sensor_replay.h"
@@ -276,6 +277,8 @@ static void read_lone_chunk(const struct pass *pass, const struct chunk *chunk)
     } kinds[CHUNK_KIND_COUNT] = {
         [CHUNK_COUNTS] = { pass->visitor->count != NULL, count_replay_chunk },
         [CHUNK_SAMPLES] = { pass->visitor->sample != NULL, sample_replay_chunk },
+        [CHUNK_MESSAGES] = { pass->visitor->message || pass->visitor->awaited,
+                             message_replay_chunk },
     };
     uint8_t kind = chunk->header.kind;
     if (kind >= CHUNK_KIND_COUNT || !kinds[kind].is_wanted ||

@@ -205,9 +205,9 @@ enum message_kind {
 // ranks, tag and sequence; the parts of a collective in communicator and sequence.
 struct timeline_message {
     enum message_kind kind;
-    uint32_t thread;       // that made the call
+    uint32_t thread;       // whose call completed it
     uint32_t name;         // of the call that began it
-    uint64_t communicator; // the same number in each of its ranks
+    uint64_t communicator; // the same number in each of its ranks; 1 is the whole job
     uint32_t member_count; // of the communicator
     uint32_t peer;         // a rank of the job: the other end or the root; or TIMELINE_NONE
     int32_t tag;
@@ -243,8 +243,12 @@ struct timeline_visitor {
     // A thread's samples of one kind come in time order, and loosely among its other events.
     void (*sample)(void *context, const struct timeline_sample *sample);
     void (*count)(void *context, const struct timeline_count *count);
-    // In the order in which a thread's calls completed them.
+    // In the order in which a thread's calls completed them. A window gets each that overlaps it,
+    // with its times whole. Neither of these two needs the calls to be read.
     void (*message)(void *context, const struct timeline_message *message);
+    // What a call that never returned was waiting for. A receive's peer may be TIMELINE_NONE and
+    // its tag -1, for any. Only a collective has a sequence.
+    void (*awaited)(void *context, const struct timeline_message *message);
     // Between chunks, and only with skips_calls. It alone may call timeline_read() itself.
     void (*rest)(void *context, size_t source);
 };

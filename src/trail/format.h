@@ -30,6 +30,7 @@ enum chunk_kind {
     CHUNK_SAMPLES,
     CHUNK_SENSORS,
     CHUNK_COUNTS,
+    CHUNK_MESSAGES,
     CHUNK_KIND_COUNT
 };
 

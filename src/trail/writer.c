@@ -23,10 +23,11 @@ void chunk_pack(struct chunk_packer *packer, const byte_buffer *columns, size_t 
         out_of_memory();
     byte_buffer *payload = &packer->payload;
     payload->count = 0;
+    bool has_times = header->kind == CHUNK_THREAD || header->kind == CHUNK_MESSAGES;
     for (size_t i = 0; i < column_count; i++) {
         size_t room = ZSTD_compressBound(columns[i].count);
         vector_reserve(payload, room);
-        tune_for_column(packer->zstd, header->kind == CHUNK_THREAD && i == COLUMN_TIMES);
+        tune_for_column(packer->zstd, has_times && i == COLUMN_TIMES);
         size_t size = ZSTD_compress2(packer->zstd, payload->items + payload->count, room,
                                      columns[i].items, columns[i].count);
         if (ZSTD_isError(size)) // with this much room, only allocation can fail

@@ -73,6 +73,10 @@ enum wire_record_type {
     // Their value is the caller's stack pointer, and they hold two plain words:
     WIRE_WAIT_BEGIN, // object | wire_wait_call << 48, return address | site << 48
     WIRE_WAIT_END,   // whether it did wait, site
+    // An API call that passes messages. Each holds plain wire_messages:
+    WIRE_MESSAGES_BEGIN, // value: <name> | its number of requests << 24. What it was asked to do
+    WIRE_MESSAGES_DONE,  // what it has completed, if that is more than its end can hold
+    WIRE_MESSAGES_END,   // value: its error code. What it has completed
 
     // In both: the process's ring first, then that of the thread if it has one.
     WIRE_FORK, // value: fork_id

@@ -85,6 +85,18 @@ class Thread:
     def sync(self, name="fakeDeviceSynchronize"):
         self.call(name, max(0, max(self.script.free.values()) - self.now) + self.script.wake)
 
+    def message(self, kind, name, peer=None, tag=0, sequence=0, size=0, communicator=1, members=4,
+                start=None, wait_start=None, awaited=False):
+        """A message that ends now: make it after its call. `kind` is "send", "receive",
+        "collective" or "collective of all", and both starts are the last call's unless given."""
+        kinds = ["send", "receive", "collective", "collective of all"]
+        wait_start = self.frames[-1].start if wait_start is None else wait_start
+        start = wait_start if start is None else start
+        self.events.append(("message", kinds.index(kind) + 4 * awaited, self.index,
+                            self.script.name(API_CALL, name), communicator, members,
+                            0 if peer is None else peer + 1, tag + 1, size, sequence,
+                            ORIGIN + start, ORIGIN + wait_start, ORIGIN + self.now))
+
     def _sample(self, kind, end, running, frames):
         self.script.samples.append(("sample", kind, self.index, ORIGIN + self.now, ORIGIN + end,
                                     running, *(self.script.name(FUNCTION, f) for f in frames)))

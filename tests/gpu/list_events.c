@@ -1,5 +1,5 @@
-// Prints a trail's frames, markers and device work as lines of JSON, for tests to examine.
-// Usage: list_events TRAIL [raw]
+// Prints a trail's frames, markers, messages and device work as lines of JSON, for tests to
+// examine. Usage: list_events TRAIL [raw]
 #include "timeline/timeline.h"
 
 #include <jansson.h>
@@ -60,8 +60,14 @@ static void enter(void *context, struct timeline_stack *stack,
 static void leave(void *context, struct timeline_stack *stack, uint64_t end_ns,
                   const struct timeline_details *details)
 {
-    (void)context, (void)details;
-    print((json_t *)(uintptr_t)stack->frames[stack->depth - 1].user,
+    (void)context;
+    json_t *line = (json_t *)(uintptr_t)stack->frames[stack->depth - 1].user;
+    json_t *results = json_object();
+    for (size_t i = 0; details && i < details->args.count; i++)
+        json_object_set_new(results, text_of(details->args.items[i].name),
+                            value_of(&details->args.items[i]));
+    json_object_set_new(line, "results", results);
+    print(line,
           json_pack("{sI sI ss? ss}", "end", (json_int_t)end_ns, "depth", (json_int_t)stack->depth,
                     "domain", stack->kind == STACK_RANGES ? text_of(stack->domain) : NULL, "thread",
                     catalog->threads[stack->thread].name));
@@ -97,6 +103,30 @@ static void work(void *context, const struct timeline_work *work)
                     repairs, "moved", (json_int_t)work->repair_ns));
 }
 
+static void print_message(const char *kind, const struct timeline_message *message)
+{
+    static const char *const roles[] = { "send", "receive", "collective" };
+    print(describe(kind, message->name, message->start_ns, (struct args){ 0 }),
+          json_pack("{ss sI si si si sI sI sb sI sI}", "role", roles[message->kind], "communicator",
+                    (json_int_t)message->communicator, "members", message->member_count, "peer",
+                    message->peer, "tag", message->tag, "sequence", (json_int_t)message->sequence,
+                    "bytes", (json_int_t)message->size_bytes, "needs_all", message->needs_all,
+                    "wait_start", (json_int_t)message->wait_start_ns, "end",
+                    (json_int_t)message->end_ns));
+}
+
+static void message(void *context, const struct timeline_message *message)
+{
+    (void)context;
+    print_message("message", message);
+}
+
+static void awaited(void *context, const struct timeline_message *message)
+{
+    (void)context;
+    print_message("awaited", message);
+}
+
 int main(int argc, char **argv)
 {
     struct timeline *timeline;
@@ -106,8 +136,13 @@ int main(int argc, char **argv)
         error = timeline_read(
             timeline,
             &(struct timeline_selection){ .times = argc > 2 ? TIMES_RAW : TIMES_REPAIRED },
-            &(struct timeline_visitor){
-                .enter = enter, .leave = leave, .mark = mark, .span = span, .work = work });
+            &(struct timeline_visitor){ .enter = enter,
+                                        .leave = leave,
+                                        .mark = mark,
+                                        .span = span,
+                                        .work = work,
+                                        .message = message,
+                                        .awaited = awaited });
         timeline_close(timeline);
     }
     if (!error)

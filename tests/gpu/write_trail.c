@@ -2,6 +2,7 @@
 // Writes a trail in which a test has chosen every time. tests/e2e/scripted_trail.py makes the
 // script: one command to a line, with tabs between its fields. Ticks are nanoseconds.
 #include "trail/catalog.h"
+#include "trail/message_chunk.h"
 #include "trail/sample_chunk.h"
 #include "trail/sensor_chunk.h"
 #include "trail/thread_chunk.h"
@@ -25,6 +26,7 @@ static struct work_chunk work;
 static struct sample_chunk samples;
 static struct thread {
     struct thread_chunk chunk;
+    struct message_chunk messages;
     uint32_t sequence;
 } threads[MAX_THREADS];
 static uint64_t origin_ns, end_ns;
@@ -190,6 +192,17 @@ static void sample(void)
     sample_chunk_put(&samples, &one, frames, depth);
 }
 
+static void message(void)
+{
+    struct stored_message one;
+    for (int field = 0; field < MESSAGE_FIELD_COUNT; field++)
+        one.fields[field] = number();
+    one.start_ticks = number();
+    one.wait_start_ticks = number();
+    one.end_ticks = number();
+    message_chunk_put(&threads[one.thread].messages, &one);
+}
+
 static void flush(void)
 {
     if (catalog.count)
@@ -206,6 +219,10 @@ static void flush(void)
         sample_chunk_deinit(&samples);
     }
     for (uint32_t i = 0; i < MAX_THREADS; i++) {
+        struct message_chunk *messages = &threads[i].messages;
+        if (messages->header.slice_count)
+            append(messages->header, messages->columns, CHUNK_MAX_COLUMNS);
+        message_chunk_deinit(messages);
         struct thread_chunk *chunk = &threads[i].chunk;
         if (!chunk->columns[COLUMN_OPERATIONS].count)
             continue;
@@ -239,10 +256,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *word;
         void (*act)(void);
-    } commands[] = { { "run", run },       { "name", name },     { "process", process },
-                     { "thread", thread }, { "device", device }, { "enter", enter },
-                     { "leave", leave },   { "work", put_work }, { "sample", sample },
-                     { "memory", memory }, { "flush", flush },   { "job", job } };
+    } commands[] = { { "run", run },       { "name", name },       { "process", process },
+                     { "thread", thread }, { "device", device },   { "enter", enter },
+                     { "leave", leave },   { "work", put_work },   { "sample", sample },
+                     { "memory", memory }, { "message", message }, { "flush", flush },
+                     { "job", job } };
     if (argc != 2)
         return 2;
     check(trail_writer_begin(&writer, creat(argv[1], 0600), argv[1]));

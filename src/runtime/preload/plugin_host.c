@@ -1,5 +1,6 @@
 #include "runtime/clock.h"
 #include "runtime/markers.h"
+#include "runtime/preload/messages.h"
 #include "runtime/thread.h"
 
 _Static_assert(PLUGIN_ANY_STREAM == WIRE_ANY_STREAM, "streams are sent as they are");
@@ -189,6 +190,9 @@ const struct plugin_host *ticktrail_plugin_host(void)
         .function_enter = function_enter,
         .function_exit = function_exit,
         .found_python = found_python,
+        .messages_begin = messages_begin,
+        .messages_done = messages_done,
+        .messages_end = messages_end,
     };
     return runtime_is_on ? &host : NULL;
 }
