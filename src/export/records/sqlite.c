@@ -20,7 +20,10 @@ static void check(struct database *database, int status)
 {
     if (status == SQLITE_OK || status == SQLITE_DONE || database->error)
         return;
-    int errno_value = status == SQLITE_IOERR ? database->sqlite.system_errno(database->handle) : 0;
+    int errno_value = 0;
+    if (status == SQLITE_IOERR)
+        database->sqlite.file_control(database->handle, "main", SQLITE_FCNTL_LAST_ERRNO,
+                                      &errno_value);
     database->error = errno_value ? error_from_errno(errno_value, "cannot write %s", database->path)
                                   : error_create("cannot write %s: %s", database->path,
                                                  database->sqlite.errmsg(database->handle));

@@ -22,7 +22,7 @@ struct error *sqlite_library_load(struct sqlite_library *ret)
         { "sqlite3_step", (void **)&ret->step },
         { "sqlite3_reset", (void **)&ret->reset },
         { "sqlite3_errmsg", (void **)&ret->errmsg },
-        { "sqlite3_system_errno", (void **)&ret->system_errno },
+        { "sqlite3_file_control", (void **)&ret->file_control },
     };
     void *library = dlopen(SQLITE_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     for (size_t i = 0; i < COUNT_OF(functions); i++)

@@ -19,7 +19,7 @@ struct sqlite_library {
     __typeof__(sqlite3_step) *step;
     __typeof__(sqlite3_reset) *reset;
     __typeof__(sqlite3_errmsg) *errmsg;
-    __typeof__(sqlite3_system_errno) *system_errno;
+    __typeof__(sqlite3_file_control) *file_control;
 };
 
 // It stays loaded.

@@ -32,6 +32,8 @@ enum {
 
     LABEL_KEY = 1,
     LABEL_TEXT = 2,
+    LABEL_NUMBER = 3,
+    LABEL_UNIT = 4,
 
     MAPPING_ID = 1,
     MAPPING_PATH = 5,
@@ -170,12 +172,15 @@ static void put_label(struct pprof *pprof, byte_buffer *out, const char *key, co
     proto_close(out, start);
 }
 
-// As text, since pprof would take a number for an amount.
+// -tagfocus=rank=3 matches only numbers, and without a unit pprof drops a 0.
 static void put_number_label(struct pprof *pprof, byte_buffer *out, const char *key,
                              uint32_t number)
 {
-    autofree char *text = xasprintf("%u", number);
-    put_label(pprof, out, key, text);
+    size_t start = proto_open(out, SAMPLE_LABEL);
+    proto_number(out, LABEL_KEY, string_of(pprof, key));
+    proto_number(out, LABEL_NUMBER, number);
+    proto_number(out, LABEL_UNIT, string_of(pprof, "count"));
+    proto_close(out, start);
 }
 
 static const byte_buffer *labels_of(struct pprof *pprof, uint32_t index)
@@ -230,11 +235,10 @@ static void write_member(struct pprof *pprof)
     pprof->out.count = 0;
 }
 
-// Takes over the text, which may be NULL. pprof shows a comment unless it starts with '#'.
+// Takes over the text.
 static void put_comment(struct pprof *pprof, char *text)
 {
-    if (text)
-        proto_number(&pprof->out, PROFILE_COMMENT, string_of(pprof, text));
+    proto_number(&pprof->out, PROFILE_COMMENT, string_of(pprof, text));
     free(text);
 }
 
@@ -317,7 +321,7 @@ struct error *pprof_export(const struct export_request *request, struct output *
             put_sample(&pprof, i);
             ret->count++;
         }
-        if (pprof.out.count >= MEMBER_BYTES)
+        if (pprof.out.count + pprof.strings.count >= MEMBER_BYTES)
             write_member(&pprof);
     }
     write_member(&pprof);
