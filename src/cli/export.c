@@ -18,6 +18,7 @@
 enum {
     OPTION_FULL = OPTION_FIRST_FREE,
     OPTION_SPLIT,
+    OPTION_PER_PROCESS,
     OPTION_MAX_SLICES,
     OPTION_METRIC,
     OPTION_RECORDS
@@ -48,6 +49,7 @@ static void print_help(void)
            "  -o, --output OUT     the file to write, or - for standard output; by default\n"
            "                       the first FILE's name with the format's extension\n"
            "      --to FORMAT      by default OUT's extension decides, or else it is %s\n"
+           "      --per-process    for gmon: write OUT.PID for each process\n"
            "%s"
            "  -h, --help           show this help\n\n"
            "--to may be given twice: once with a format and once with a time.\n\n"
@@ -146,7 +148,8 @@ static struct error *check_after_split(const char *next)
 
 static struct error *settle_format(struct options *options)
 {
-    if (options->request.detail == EXPORT_SPLIT && options->path && !strcmp(options->path, "-"))
+    bool has_parts = options->request.detail == EXPORT_SPLIT || options->request.per_process;
+    if (has_parts && options->path && !strcmp(options->path, "-"))
         return error_create("parts cannot go to standard output. Name a file with -o");
     if (!options->format)
         options->format = options->path ? export_format_of_path(options->path) : export_formats;
@@ -156,6 +159,8 @@ static struct error *settle_format(struct options *options)
                             "one with --to: %s",
                             options->path, formats);
     }
+    if (options->request.per_process && !(options->format->options & EXPORT_HAS_PER_PROCESS))
+        return error_create("--per-process is for gmon. For one process, use --thread pid:N");
     if (options->detail_option && !(options->format->options & EXPORT_HAS_DETAIL))
         return error_create("%s is for timelines, and means nothing for %s. To export less, use "
                             "--from and --to, --range or --thread",
@@ -180,6 +185,7 @@ static struct error *parse_options(int argc, char **argv, struct options *option
         { "max-slices", required_argument, NULL, OPTION_MAX_SLICES },
         { "metric", required_argument, NULL, OPTION_METRIC },
         { "records", required_argument, NULL, OPTION_RECORDS },
+        { "per-process", no_argument, NULL, OPTION_PER_PROCESS },
         { "help", no_argument, NULL, 'h' },
         READING_OPTIONS,
         { 0 },
@@ -195,6 +201,9 @@ static struct error *parse_options(int argc, char **argv, struct options *option
             break;
         case OPTION_TO:
             error = take_to(options, argv);
+            break;
+        case OPTION_PER_PROCESS:
+            options->request.per_process = true;
             break;
         case OPTION_FULL:
             options->detail_option = "--full";

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "base/vector.h"
 #include "cli/commands.h"
+#include "timeline/gmon_input.h"
 #include "timeline/job_clock.h"
 
 #include <ctype.h>
@@ -282,7 +283,7 @@ struct error *reading_open(struct reading *reading, char **paths, int path_count
         return error_create("no trail was given");
     reading->selection.times = select_times(request_of(reading));
     const struct rank_set *ranks = &reading->request->ranks;
-    struct error *error = timeline_open_job((const char *const *)paths, (size_t)path_count,
+    struct error *error = timeline_open_any((const char *const *)paths, (size_t)path_count,
                                             ranks->runs.count ? ranks : NULL, &reading->timeline);
     if (error || (error = select_threads(reading)))
         return error;

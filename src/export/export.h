@@ -22,6 +22,7 @@ struct export_request {
     uint64_t part_ns;    // of EXPORT_SPLIT, or 0 for parts of about max_slices each
     // Of EXPORT_SPLIT under a launcher, whose tasks each write a share of the parts; or both 0.
     uint32_t task, task_count;
+    bool per_process;
 
     const struct metric *metric; // or NULL for the one that suits the trail
     unsigned record_types;       // 1 << record_type for each
@@ -50,6 +51,7 @@ enum export_option {
     EXPORT_HAS_METRIC = 2,
     EXPORT_HAS_RECORDS = 4,
     EXPORT_HAS_TIMES = 8, // it says when things happened, so hosts need one clock
+    EXPORT_HAS_PER_PROCESS = 16,
 };
 
 struct export_format {

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "export/export.h"
+#include "export/gmon.h"
 #include "export/html/html.h"
 #include "export/perfetto.h"
 #include "export/records/record_formats.h"
@@ -67,6 +68,14 @@ const struct export_format export_formats[] = {
         .unit = "record",
         .options = EXPORT_HAS_RECORDS | EXPORT_HAS_TIMES,
         .write = ndjson_export,
+    },
+    {
+        .name = "gmon",
+        .extensions = { ".gmon", "gmon.out" },
+        .summary = "calls and times of one executable, for gprof",
+        .advice = "Read it with: gprof EXECUTABLE FILE",
+        .options = EXPORT_HAS_PER_PROCESS,
+        .write = gmon_export,
     },
 };
 

@@ -149,6 +149,12 @@ struct error *output_start_seekable(struct output *output, const struct new_file
     return error;
 }
 
+struct error *output_start_beside(struct output *output, const char *suffix)
+{
+    autofree char *path = xasprintf("%s%s", output->path, suffix);
+    return start_file(output, path);
+}
+
 static int digits_for(size_t part_count)
 {
     return snprintf(NULL, 0, "%03zu", part_count);

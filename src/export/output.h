@@ -16,6 +16,7 @@ void output_destroy(struct output *output);
 
 // Each ends the file before it. Part 7 of app.pftrace is app.007.pftrace.
 struct error *output_start(struct output *output);
+struct error *output_start_beside(struct output *output, const char *suffix); // after its path
 struct error *output_start_part(struct output *output, size_t number, size_t part_count);
 
 // For a library that writes the file itself, through its temporary name. Refuses a pipe or device.

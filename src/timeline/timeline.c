@@ -152,6 +152,11 @@ struct error *timeline_open_job(const char *const *paths, size_t path_count,
     return NULL;
 }
 
+void timeline_set_shown_path(struct timeline *timeline, const char *path)
+{
+    timeline->summaries[0].path = catalog_keep_text(&timeline->catalog, path);
+}
+
 void timeline_close(struct timeline *timeline)
 {
     if (!timeline)

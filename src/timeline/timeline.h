@@ -282,6 +282,9 @@ struct error *timeline_open_job(const char *const *paths, size_t path_count,
                                 const struct rank_set *ranks, struct timeline **ret);
 void timeline_close(struct timeline *timeline);
 
+// For the first file, if it was made from the one that the user named.
+void timeline_set_shown_path(struct timeline *timeline, const char *path);
+
 const struct timeline_catalog *timeline_catalog(const struct timeline *timeline);
 
 // May be called many times, and costs in proportion to the selection. After an error the visitor
