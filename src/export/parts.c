@@ -1,6 +1,7 @@
 #include "export/parts.h"
 
 #include "base/units.h"
+#include "export/perfetto_messages.h"
 #include "export/sampled_slices.h"
 
 enum {
@@ -10,7 +11,7 @@ enum {
 
 // How many slices start in each stretch of a window.
 struct histogram {
-    uint64_t from_ns;
+    uint64_t from_ns, to_ns;
     unsigned log2_bin_ns;
     uint64_t counts[BIN_COUNT];
 };
@@ -59,10 +60,13 @@ static void on_work(void *histogram, const struct timeline_work *work)
     count_at(histogram, work->start_ns);
 }
 
-static void on_message(void *histogram, const struct timeline_message *message)
+static void on_message(void *context, const struct timeline_message *message)
 {
-    if (message->kind != MESSAGE_COLLECTIVE)
-        count_at(histogram, message->kind == MESSAGE_SEND ? message->start_ns : message->end_ns);
+    struct histogram *histogram = context;
+    uint64_t time_ns = drawn_time(message);
+    if (message->kind != MESSAGE_COLLECTIVE && histogram->from_ns <= time_ns &&
+        time_ns < histogram->to_ns)
+        count_at(histogram, time_ns);
 }
 
 static void on_sampled(void *histogram, const struct sampled_slice *slice)
@@ -76,6 +80,7 @@ static struct error *cut_by_count(struct plan *plan, uint64_t from_ns, uint64_t 
 {
     autofree struct histogram *histogram = xcalloc(1, sizeof(*histogram));
     histogram->from_ns = from_ns;
+    histogram->to_ns = to_ns;
     while ((to_ns - from_ns - 1) >> histogram->log2_bin_ns >= BIN_COUNT)
         histogram->log2_bin_ns++;
     struct timeline_selection selection = plan->request->selection;

@@ -23,19 +23,11 @@ struct arrows {
     struct export_result *result;
 };
 
-// A receive is drawn at the last moment of its call, so that it is still inside.
-static uint64_t time_of(const struct timeline_message *message)
-{
-    return message->kind == MESSAGE_SEND
-               ? message->start_ns
-               : message->end_ns - (message->end_ns > message->wait_start_ns);
-}
-
 // 0 unless it is drawn.
 static uint64_t drawn_id(const struct arrows *arrows, const struct timeline_message *message)
 {
     const struct timeline_selection *window = arrows->selection;
-    uint64_t time_ns = time_of(message);
+    uint64_t time_ns = drawn_time(message);
     bool is_inside = time_ns >= window->from_ns && (!window->to_ns || time_ns < window->to_ns);
     return message->kind != MESSAGE_COLLECTIVE && is_inside ? message_id(arrows->catalog, message)
                                                             : 0;
@@ -60,7 +52,7 @@ static void plan_end(void *context, const struct timeline_message *message)
 {
     struct arrows *arrows = context;
     struct arrow_plan *plan = arrows->plan;
-    struct receipt receipt = { drawn_id(arrows, message), time_of(message),
+    struct receipt receipt = { drawn_id(arrows, message), drawn_time(message),
                                message->end_ns - message->wait_start_ns };
     plan->end_count += receipt.id != 0;
     if (!receipt.id || message->kind != MESSAGE_RECEIVE || receipt.waited_ns < plan->least_wait_ns)
@@ -70,14 +62,23 @@ static void plan_end(void *context, const struct timeline_message *message)
         keep_longest(plan);
 }
 
+static struct error *read_messages(struct timeline *timeline, struct arrows *arrows,
+                                   void (*visit)(void *, const struct timeline_message *))
+{
+    struct timeline_selection selection = *arrows->selection;
+    selection.skips_calls = true;
+    selection.times = TIMES_RAW;
+    return timeline_read(timeline, &selection,
+                         &(struct timeline_visitor){ .context = arrows, .message = visit });
+}
+
 struct error *plan_arrows(struct timeline *timeline, const struct timeline_selection *selection,
                           struct arrow_plan *ret)
 {
     struct arrows arrows = { timeline_catalog(timeline), selection, .plan = ret };
     if (!messages_can_match(arrows.catalog))
         return NULL;
-    struct error *error = timeline_read(
-        timeline, selection, &(struct timeline_visitor){ .context = &arrows, .message = plan_end });
+    struct error *error = read_messages(timeline, &arrows, plan_end);
     keep_longest(ret);
     return error;
 }
@@ -102,7 +103,7 @@ static void write_instant(void *context, const struct timeline_message *message)
     bool is_send = message->kind == MESSAGE_SEND;
     struct events *events = &arrows->trace->events;
     event_open(events, EVENT_INSTANT, track_of_thread(&arrows->trace->tracks, message->thread),
-               time_of(message));
+               drawn_time(message));
     event_label(events, "message", is_send ? "send" : "receive");
     event_number(events, "peer", message->peer);
     event_number(events, "tag", (uint32_t)message->tag);
@@ -134,9 +135,7 @@ struct error *write_arrows(struct trace *trace, struct timeline *timeline,
     for (size_t i = 0; i < count; i++)
         map_insert(&arrows.receipts, plan->receipts.items[i].id)->value =
             plan->receipts.items[i].time_ns;
-    struct error *error =
-        timeline_read(timeline, selection,
-                      &(struct timeline_visitor){ .context = &arrows, .message = write_instant });
+    struct error *error = read_messages(timeline, &arrows, write_instant);
     map_deinit(&arrows.receipts);
     return error;
 }

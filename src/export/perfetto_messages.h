@@ -4,6 +4,14 @@
 #include "export/export.h"
 #include "export/perfetto_trace.h"
 
+// A receive is drawn at the last moment of its call, so that it is still inside.
+static inline uint64_t drawn_time(const struct timeline_message *message)
+{
+    return message->kind == MESSAGE_SEND
+               ? message->start_ns
+               : message->end_ns - (message->end_ns > message->wait_start_ns);
+}
+
 struct receipt {
     uint64_t id, time_ns, waited_ns;
 };

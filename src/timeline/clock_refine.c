@@ -10,7 +10,7 @@ enum {
     // Each may become a corner in the clock of every trail of its host.
     MAX_CORNERS = 1 << 24,
     // A few seconds' reading. Past this many, only some trails of each host are read.
-    FIRST_SLICES = 100 * 1000 * 1000,
+    FIRST_MESSAGES = 50 * 1000 * 1000,
 };
 
 struct turn {
@@ -20,7 +20,8 @@ struct turn {
 struct survey {
     const struct timeline_catalog *catalog;
     const struct job_clock *clock;
-    struct map clocks; // by rank plus 1
+    uint64_t message_count; // read so far
+    struct map clocks;      // by rank plus 1
     struct meetings meetings;
 };
 
@@ -30,6 +31,7 @@ static void on_message(void *context, const struct timeline_message *message)
     const struct timeline_catalog *catalog = survey->catalog;
     uint32_t source = catalog->processes[catalog->threads[message->thread].process].source;
     uint32_t clock = survey->clock->of_source[source];
+    survey->message_count++;
     if (message->kind != MESSAGE_COLLECTIVE) {
         const struct map_entry *peer = map_find(&survey->clocks, (uint64_t)message->peer + 1);
         if (!peer || peer->value == clock)
@@ -62,23 +64,22 @@ static struct turn *plan_turns(const struct job_clock *clock, size_t count)
     return turns;
 }
 
-// Reads whole rounds, until the slices that it has read reach `wanted`.
+// Reads whole rounds, until it has twice the messages that it had.
 static struct error *read_rounds(struct survey *survey, struct timeline *timeline,
-                                 const struct turn *turns, size_t *next, uint64_t wanted,
-                                 uint64_t *slices)
+                                 const struct turn *turns, size_t *next)
 {
+    uint64_t wanted = MAX(FIRST_MESSAGES, 2 * survey->message_count);
     size_t count = survey->catalog->source_count;
     autofree bool *chosen = xcalloc(count, sizeof(bool));
     struct timeline_selection selection = { .sources = chosen,
-                                            .times = TIMES_RAW,
+                                            .skips_calls = true,
                                             .activity = "aligning the clocks" };
     struct timeline_visitor visitor = { .context = survey, .message = on_message };
     struct error *error = NULL;
-    while (!error && *next < count && *slices < wanted) {
+    while (!error && *next < count && survey->message_count < wanted) {
         memset(chosen, false, count);
         for (uint32_t round = turns[*next].round; *next < count && turns[*next].round == round;)
             chosen[turns[(*next)++].source] = true;
-        *slices += timeline_count_slices(timeline, &selection);
         error = timeline_read(timeline, &selection, &visitor);
     }
     return error;
@@ -105,10 +106,8 @@ struct error *boot_clocks_refine(struct job_clock *clock, struct open_sources so
     autofree struct clock_map *corrections = xcalloc(clock->host_count, sizeof(*corrections));
     struct error *error;
     size_t next = 0;
-    uint64_t slices = 0;
     do {
-        error =
-            read_rounds(&survey, timeline, turns, &next, MAX(FIRST_SLICES, 2 * slices), &slices);
+        error = read_rounds(&survey, timeline, turns, &next);
         clock_fit(&survey.meetings, clock, corrections);
     } while (!error && next < sources.count && !clock->is_contradictory &&
              job_clock_quality(clock).unbounded_count);

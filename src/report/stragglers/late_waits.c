@@ -18,7 +18,7 @@ struct search {
     const struct timeline_catalog *catalog;
     late_waits *waits;
     size_t max_count;
-    uint64_t from_ns;
+    uint64_t from_ns, to_ns;
     double sure_ns; // a call this long is sure to be kept
     bool has_messages;
     struct map places; // in `arrivals`, by id
@@ -66,7 +66,7 @@ static void note_call(void *context, const struct timeline_message *message)
         .may_pass = message->kind != MESSAGE_RECEIVE && !message->needs_all,
     };
     search->has_messages = true;
-    if (wait.from_ns >= wait.to_ns || !is_kept(search, &wait) ||
+    if (wait.from_ns >= MIN(wait.to_ns, search->to_ns) || !is_kept(search, &wait) ||
         !(wait.id = message_id(search->catalog, message)))
         return;
     *vector_push(search->waits) = wait;
@@ -101,7 +101,7 @@ static bool settle(const struct search *search, struct late_wait *wait)
             rank_of_thread(search->catalog, wait->thread))
         return false;
     wait->weight = 1 / chance_of(search, wait);
-    wait->to_ns = MIN(wait->to_ns, late.time_ns);
+    wait->to_ns = MIN(MIN(wait->to_ns, late.time_ns), search->to_ns);
     wait->late_thread = late.thread;
     return true;
 }
@@ -134,9 +134,12 @@ struct error *find_late_waits(struct timeline *timeline, const struct timeline_s
     struct search search = { .catalog = timeline_catalog(timeline),
                              .waits = ret,
                              .max_count = max_count,
-                             .from_ns = selection->from_ns,
+                             .from_ns =
+                                 MAX(selection->from_ns, timeline_catalog(timeline)->start_ns),
+                             .to_ns = selection->to_ns ? selection->to_ns : UINT64_MAX,
                              .sure_ns = 1 };
     struct timeline_selection chosen = *selection;
+    chosen.skips_calls = true;
     chosen.times = TIMES_RAW;
     chosen.activity = "finding the waits";
     struct timeline_visitor visitor = { .context = &search, .message = note_call };
@@ -146,14 +149,15 @@ struct error *find_late_waits(struct timeline *timeline, const struct timeline_s
     if (error || !ret->count)
         return error;
 
-    for (size_t i = 0; i < ret->count; i++)
-        map_insert(&search.places, ret->items[i].id)->value = i;
-    search.arrivals = xcalloc(ret->count, sizeof(*search.arrivals));
-    // The rank that was waited for need not be among the chosen ones.
+    // The rank that was waited for need not be a chosen one, nor have come within the window.
     struct timeline_selection all = { .from_ns = chosen.from_ns,
-                                      .to_ns = chosen.to_ns,
-                                      .times = TIMES_RAW,
+                                      .skips_calls = true,
                                       .activity = "finding who came late" };
+    for (size_t i = 0; i < ret->count; i++) {
+        map_insert(&search.places, ret->items[i].id)->value = i;
+        all.to_ns = MAX(all.to_ns, ret->items[i].to_ns + 1);
+    }
+    search.arrivals = xcalloc(ret->count, sizeof(*search.arrivals));
     visitor.message = note_arrival;
     error = timeline_read(timeline, &all, &visitor);
     size_t kept = 0;

@@ -1,0 +1,317 @@
+"""A job's hosts on one clock, its merged and split timelines, and the ranks that it waited for."""
+
+import collections
+import json
+import shutil
+import time
+
+import pytest
+
+import harness
+import perfetto
+from mpi import MPIS
+from perfetto import ARROWS, SLICES, arg
+from scripted_trail import MS, ORIGIN, US, Script
+from skewed_trail import skew
+
+SECOND = 10**9
+DATE = 1_800_000_000 * SECOND
+LAPS, SLOW_RANK, DAWDLE = 6, 2, 200 * MS
+
+# Each arrow: its two ends' names, processes and times, its tag, and the calls around its ends.
+MESSAGES = f"""select a.name, b.name, a.process, b.process, a.ts, b.ts, {arg('tag', 'a')},
+                      (select name from slice where id = a.parent_id),
+                      (select name from slice where id = b.parent_id)
+               from flow join {SLICES} a on a.id = slice_out join {SLICES} b on b.id = slice_in"""
+BARRIERS = f"""select process, ts, ts + dur from {SLICES}
+               where category = 'api' and name = 'MPI_Barrier' order by 1, 2"""
+
+
+def rank_of(process):
+    return int(process.split()[1])
+
+
+def routes(arrows):
+    assert {row[:2] for row in arrows} == {("send", "receive")}
+    assert all(sent < received for _, _, _, _, sent, received, *_ in arrows)
+    return collections.Counter((rank_of(row[2]), rank_of(row[3]), *row[6:]) for row in arrows)
+
+
+RING = {**{(rank, (rank + 1) % 4, 1, "MPI_Isend", "MPI_Waitall"): LAPS for rank in range(4)},
+        **{(rank, (rank - 1) % 4, 2, "MPI_Sendrecv", "MPI_Sendrecv"): LAPS for rank in range(4)}}
+
+
+@pytest.fixture(scope="module", params=MPIS, ids=str)
+def mpi(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def job(mpi, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("job") / "run"
+    mpi.run(harness.TICKTRAIL, "record", "-o", folder, "--",
+            mpi.compile("mpi/slow_rank.c", hooks="flags"), SLOW_RANK)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def skewed(job):
+    """Rank 0 keeps its clocks. Rank 1 has a host of its own, and 2 and 3 share one."""
+    now = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+    hosts = [("a",), ("b", lambda ns: ns + 1000 * SECOND + (ns - now) * 150 // 10**6, -3 * SECOND),
+             *2 * [("c", lambda ns: ns + 77 * SECOND - (ns - now) * 90 // 10**6, 7 * SECOND)]]
+    folder = job.with_name("skewed")
+    folder.mkdir()
+    for trail, host in zip(sorted(job.rglob("*.trail")), hosts, strict=True):
+        skew(trail, folder / trail.name, *host)
+    return folder
+
+
+def test_a_planted_slow_rank_is_named(job, skewed):
+    for folder in job, skewed:
+        found = harness.report("--stragglers", "--range", "laps", folder)["stragglers"]
+        [slow] = found["findings"]
+        assert slow["rank"] == SLOW_RANK
+        # A loaded machine makes the others late too, and so shortens their waits.
+        assert 3 * LAPS * DAWDLE / 2 < slow["caused_ns"] <= found["waited_ns"]
+        call = next(each for each in slow["activities"] if each["kind"] == "call")
+        assert call["stack"] == ["dawdle", "main"]
+        assert call["caused_ns"] > slow["caused_ns"] / 2
+    text = " ".join(harness.ticktrail("report", "--range", "laps", skewed).stdout.split())
+    assert "rank 2 on c kept the others waiting for" in text
+    assert "3 hosts are aligned by" in text
+
+
+def test_skewed_clocks_give_no_backward_arrow_and_barriers_line_up(job, skewed):
+    arrows, truth, notes = perfetto.query(
+        perfetto.export(job), MESSAGES, BARRIERS, "select 1 from slice where cat = 'clock_note'")
+    assert (routes(arrows), notes) == (RING, [])
+
+    arrows, barriers, [(stated,)] = perfetto.query(
+        perfetto.export(skewed), MESSAGES, BARRIERS,
+        f"select {arg('uncertainty_ns')} from slice where cat = 'clock_note'")
+    assert routes(arrows) == RING
+    clocks = harness.report("--stragglers", skewed)["clocks"]
+    assert clocks["uncertainty_ns"] == stated < SECOND / 2
+    assert (clocks["messages"], clocks["max_drift_ppm"]) == (6 * LAPS + LAPS + 1, 200)
+    a, b, c = clocks["hosts"]
+    assert [host["basis"] for host in (a, b, c)] == ["reference", "messages", "messages"]
+    assert a["shift_ns"] == a["uncertainty_ns"] == 0
+    for host, ahead in (b, -3 * SECOND), (c, 7 * SECOND):
+        assert abs(host["wall_ahead_ns"] - ahead) <= host["uncertainty_ns"] + MS
+
+    assert len(barriers) == len(truth) == 4 * (LAPS + 1)
+    errors = collections.defaultdict(list)
+    for (process, start, end), (_, true_start, true_end) in zip(barriers, truth):
+        errors[rank_of(process)] += start - true_start, end - true_end
+    for rank, host in enumerate((a, b, c, c)):
+        assert max(map(abs, errors[rank])) <= host["uncertainty_ns"]
+    for number in range(LAPS + 1):
+        _, starts, ends = zip(*barriers[number::LAPS + 1])
+        assert max(starts) < min(ends)
+
+
+def test_tasks_of_a_launcher_share_a_split_export(mpi, skewed, tmp_path):
+    mpi.run(harness.TICKTRAIL, "export", skewed, "--split", "-o", tmp_path / "job.pftrace", ranks=3)
+    parts = sorted(tmp_path.iterdir())
+    assert [part.name for part in parts] == [f"job.rank{rank}.001.pftrace" for rank in range(4)]
+    joined = tmp_path / "joined.pftrace"
+    joined.write_bytes(b"".join(part.read_bytes() for part in parts))
+    everything = f"""select process, track, name, ts, dur from {SLICES}
+                     where category != 'clock_note' order by 1, 2, 3, 4, 5"""
+    arrows, slices = perfetto.query(joined, MESSAGES, everything)
+    assert routes(arrows) == RING
+    assert [slices] == perfetto.query(perfetto.export(skewed), everything)
+
+
+def ping_pong(folder, trips=3, hosts=("a", "b"), late=lambda trip: 0, one_way=False, pad=0):
+    """Two ranks with one pid, whose clocks read alike and whose dates are 5 s apart. A message
+    takes 10 us, and rank 1 is `late` with each reply."""
+    scripts = [Script(rank=rank, size=2, host=host, wall_clock=DATE + 5 * SECOND * (host == "b"))
+               for rank, host in enumerate(hosts)]
+    threads = [script.main for script in scripts]
+    for trip in range(trips):
+        for rank in range(2 - one_way):
+            sender, receiver = threads[rank], threads[1 - rank]
+            with sender.function("think"):
+                sender.spend(rank * late(trip))
+                for _ in range(pad):
+                    with sender.function("pad"):
+                        sender.spend(1)
+            arrival = sender.now + 10 * US
+            sender.call("MPI_Send", US)
+            sender.message("send", "MPI_Send", 1 - rank, trip, size=8)
+            receiver.call("MPI_Recv", max(arrival - receiver.now, US))
+            receiver.message("receive", "MPI_Recv", rank, trip, size=8)
+    folder.mkdir(exist_ok=True)
+    for script in scripts:
+        script.main.spend(US)
+        script.write(folder)
+    return folder
+
+
+def starts(profile):
+    return [process["start_ns"] for process in profile["processes"]]
+
+
+def test_a_plain_report_goes_by_wall_clocks_and_a_view_of_waits_by_messages(tmp_path):
+    folder = ping_pong(tmp_path / "run")
+    plain = harness.report(folder)
+    assert starts(plain) == [0, 5 * SECOND]
+    assert (plain["clocks"]["messages"], plain["clocks"]["uncertainty_ns"]) == (0, None)
+    assert [host["basis"] for host in plain["clocks"]["hosts"]] == ["reference", "wall_clock"]
+
+    refined = harness.report("--stragglers", folder)
+    assert max(starts(refined)) < 10
+    assert 10 * US <= refined["clocks"]["typical_uncertainty_ns"] < 10.1 * US
+    assert abs(refined["clocks"]["hosts"][1]["wall_ahead_ns"] - 5 * SECOND) < 10
+
+
+def test_one_way_traffic_is_put_in_order_with_no_claim_of_accuracy(tmp_path):
+    folder = ping_pong(tmp_path / "run", hosts=("b", "a"), one_way=True)
+    trace = tmp_path / "out.pftrace"
+    assert "the error is unknown" in harness.ticktrail("export", folder, "-o", trace).stderr
+    [arrows] = perfetto.query(trace, MESSAGES)
+    assert sum(routes(arrows).values()) == 3
+    clocks = harness.report("--stragglers", folder)["clocks"]
+    assert (clocks["uncertainty_ns"], clocks["hosts"][1]["basis"]) == (None, "one_way")
+
+
+@pytest.mark.parametrize("boot_clock, wall_ahead, gap, clock_count", [
+    (SECOND, SECOND + 900 * MS, SECOND, 1),  # one boot, and the date is nudged
+    (SECOND, 60 * SECOND, None, 2),  # a new boot
+    (600 * SECOND, 570 * SECOND, 600 * SECOND, 1),  # one boot, and the date is set back
+])
+def test_trails_of_one_boot_are_not_moved_apart(tmp_path, boot_clock, wall_ahead, gap, clock_count):
+    script = Script(host="a", wall_clock=DATE)
+    script.main.call("call", MS)
+    first = script.write(tmp_path)
+    second = skew(first, tmp_path / "second.trail", "a", lambda ns: ns + boot_clock, wall_ahead)
+    profile = harness.report(first, second)
+    assert starts(profile) == [0, gap or wall_ahead]
+    assert len(profile.get("clocks", {"hosts": [1]})["hosts"]) == clock_count
+    assert starts(harness.report(second, first)) == [gap or wall_ahead, 0]
+
+
+def test_equal_pids_on_two_hosts_stay_apart(tmp_path):
+    folder = ping_pong(tmp_path / "run")
+    processes, calls = perfetto.query(
+        perfetto.export(folder),
+        """select process.name, pid, tid, process.end_ts, thread.end_ts,
+                  extract_arg(process.arg_set_id, 'chrome.process_label[0]')
+           from process join thread using (upid) where pid > 0 order by upid""",
+        f"select process, min(ts), count(*) from {SLICES} where name = 'MPI_Send' group by upid")
+    assert processes == [
+        ("rank 0 scripted on a", 100, 100, None, None, "scripted"),
+        ("rank 1 scripted on b", 10_000_001, 10_000_001, None, None, "[pid 100] scripted")]
+    assert calls[0] == ("rank 0 scripted on a", ORIGIN, 3) and calls[1][2] == 3
+    assert [(each["pid"], each["rank"]) for each in harness.report(folder)["processes"]] == \
+        [(100, 0), (100, 1)]
+
+
+def test_an_overview_keeps_the_arrows_that_were_waited_for(tmp_path):
+    folder = ping_pong(tmp_path / "run", 300, late=lambda trip: MS * (trip % 100 == 50), pad=3)
+    trace = tmp_path / "out.pftrace"
+    stderr = harness.ticktrail("export", folder, "-o", trace, "--max-slices", 200).stderr
+    assert "overview" in stderr and "arrows are drawn to the receives that waited longest" in stderr
+    arrows, [(count,)] = perfetto.query(trace, MESSAGES, "select count(*) from slice")
+    assert count <= 200
+    assert {(1, 0, 50), (1, 0, 150), (1, 0, 250)} <= {route[:3] for route in routes(arrows)}
+
+
+def test_windows_and_parts_have_the_arrows_that_lie_within_them(tmp_path):
+    folder = ping_pong(tmp_path / "run", 10)  # a trip takes 20 us
+    [arrows] = perfetto.query(perfetto.export(folder, "--from", "45us", "--to", "95us"), MESSAGES)
+    assert sorted(route[:3] for route in routes(arrows)) == \
+        [(0, 1, 3), (0, 1, 4), (1, 0, 2), (1, 0, 3)]
+
+    for task in range(3):
+        harness.ticktrail("export", folder, "--split=105us", env={"PMI_RANK": task, "PMI_SIZE": 3})
+        assert len(list(tmp_path.glob("run.*.pftrace"))) == min(task + 1, 2)
+    counts = [perfetto.query(part, f"select count(*) from {ARROWS}",
+                             "select count(*) from slice where cat = 'message'")
+              for part in sorted(tmp_path.glob("run.*.pftrace"))]
+    assert counts == [[[(10,)], [(21,)]], [[(9,)], [(19,)]]]
+
+
+def test_a_large_rank_is_split_again_and_leftovers_are_named(tmp_path):
+    folder = ping_pong(tmp_path / "run", 30)
+    harness.ticktrail("export", folder, "--split", "--max-slices", 100)
+    assert sorted(part.name for part in tmp_path.glob("*.pftrace")) == \
+        [f"run.rank{rank}.00{part}.pftrace" for rank in (0, 1) for part in (1, 2)]
+    stderr = harness.ticktrail("export", folder, "--split").stderr
+    assert "2 parts of an earlier export are still there" in stderr
+
+
+def test_an_arrow_that_would_point_backwards_is_left_out(tmp_path):
+    folder = ping_pong(tmp_path / "run", hosts=("a", "a"))
+    trail = folder / "rank-1.trail"
+    skew(trail, trail, "a", lambda ns: ns + 15 * US)
+    trace = tmp_path / "out.pftrace"
+    assert "3 arrows are left out" in harness.ticktrail("export", folder, "-o", trace).stderr
+    [arrows] = perfetto.query(trace, MESSAGES)
+    assert [route[:2] for route in routes(arrows)] == 3 * [(0, 1)]
+
+
+def test_the_report_of_a_straggler(tmp_path):
+    folder = ping_pong(tmp_path / "run", hosts=("a", "a"), late=lambda trip: 10 * MS)
+    # Each receive also waits for the 9 us that are left of the message before it.
+    caused = 30 * MS + 27 * US
+    assert harness.report("--stragglers", folder)["stragglers"] == {
+        "waited_ns": caused + 18 * US, "estimated": False,
+        "findings": [{"rank": 1, "host": "a", "caused_ns": caused, "waited_ns": 18 * US,
+                      "blocked_ns": 0, "queued_ns": 0,
+                      "activities": [{"kind": "call", "name": "think", "caused_ns": 30 * MS,
+                                      "stack": ["think"]}]}],
+        "ranks": [{"rank": 1, "host": "a", "caused_ns": caused, "waited_ns": 18 * US},
+                  {"rank": 0, "host": "a", "caused_ns": 18 * US, "waited_ns": caused}]}
+    text = harness.ticktrail("report", "--stragglers", folder).stdout
+    assert "Rank 1 on a kept the others waiting for 30.0 ms in all.\n   99.9%  in think\n" in text
+
+    window = harness.report("--stragglers", "--from", "2ms", "--to", "5ms", folder)["stragglers"]
+    assert window["findings"][0]["activities"][0]["caused_ns"] == window["waited_ns"] == 3 * MS
+
+
+def test_a_balanced_job_gets_no_finding(tmp_path):
+    folder = ping_pong(tmp_path / "run", 50)
+    assert harness.report("--stragglers", folder)["stragglers"]["findings"] == []
+    assert "No rank stands out" in " ".join(
+        harness.ticktrail("report", "--stragglers", folder).stdout.split())
+    assert "Waiting" not in harness.ticktrail("report", folder).stdout
+
+
+def test_a_straggler_without_hooks_is_found_in_its_samples(tmp_path):
+    scripts = [Script(rank=rank, size=2, host="a") for rank in range(2)]
+    slow, other = (script.main for script in scripts)
+    with slow.range("load"):
+        for _ in range(30):
+            slow.spend(MS)
+            slow.sample("main", "parse")
+        slow.block(10 * MS, "main", "read")
+    for thread in slow, other:
+        thread.call("MPI_Barrier", 40 * MS + US - thread.now)
+        thread.message("collective of all", "MPI_Barrier", members=2)
+    trails = [script.write(tmp_path) for script in scripts]
+    [finding] = harness.report("--stragglers", *trails)["stragglers"]["findings"]
+    assert [(each["kind"], each["stack"], each["caused_ns"]) for each in finding["activities"]] == [
+        ("range", ["load"], 40 * MS), ("sample", ["parse", "main"], 30 * MS),
+        ("wait", ["read", "main"], 10 * MS)]
+
+
+def test_missing_and_cut_trails_leave_the_rest_aligned(skewed, tmp_path):
+    folder = shutil.copytree(skewed, tmp_path / "run")
+    trails = sorted(folder.iterdir())
+    trails[0].write_bytes(trails[0].read_bytes()[:40])
+    trails[3].unlink()
+    [arrows] = perfetto.query(perfetto.export(folder), MESSAGES)
+    assert routes(arrows) == {route: LAPS for route in RING if set(route[:2]) == {1, 2}}
+    result = harness.ticktrail("report", "--stragglers", "--format", "json", folder)
+    profile = json.loads(result.stdout)
+    assert [host["basis"] for host in profile["clocks"]["hosts"]] == ["reference", "messages"]
+    assert profile["to_ns"] < harness.report("--stragglers", skewed)["to_ns"] + SECOND
+
+
+def test_two_runs_are_not_taken_for_one(tmp_path):
+    runs = [ping_pong(tmp_path / name) for name in ("first", "second")]
+    assert "needs the messages of one MPI job" in harness.ticktrail(
+        "report", "--stragglers", *runs).stdout
