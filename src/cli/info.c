@@ -7,8 +7,10 @@
 static const char help[] =
     "Usage: ticktrail info [OPTION...] FILE...\n\n"
     "Checks a trail for damage, and says what it is: its command, host, date and\n"
-    "size, how it ended, what was lost, and its processes, threads and devices.\n\n"
+    "size, how it ended, what was lost, and its processes, threads and devices.\n"
+    "FILE may be a job's folder.\n\n"
     "      --all            never cut a list or a command\n"
+    "      --ranks LIST     only the trails of these ranks of a job, as in 0,4-7\n"
     "      --format FORMAT  text (the default) or json\n\n"
     "Examples:\n"
     "  ticktrail info app.trail\n"
@@ -22,6 +24,7 @@ enum {
 static const struct option long_options[] = {
     { "all", no_argument, NULL, OPTION_ALL },
     { "format", required_argument, NULL, OPTION_FORMAT },
+    { "ranks", required_argument, NULL, OPTION_RANKS },
     { "help", no_argument, NULL, 'h' },
     { 0 },
 };
@@ -67,15 +70,15 @@ static void count_work(void *context, const struct timeline_work *work)
     ((struct info *)context)->events++;
 }
 
-static struct error *describe(char **paths, int path_count, bool as_json, bool all)
+static struct error *describe(struct reading *reading, char **paths, int path_count, bool as_json,
+                              bool all)
 {
-    cleanup(reading_deinit) struct reading reading = { 0 };
-    struct error *error = reading_open(&reading, paths, path_count);
+    struct error *error = reading_open(reading, paths, path_count);
     if (error)
         return error;
     // Only reading finds the damage inside chunks.
     struct timeline_selection everything = { .times = TIMES_RAW, .activity = "checking" };
-    struct info info = { .catalog = timeline_catalog(reading.timeline) };
+    struct info info = { .catalog = timeline_catalog(reading->timeline) };
     struct timeline_visitor counter = { .context = &info,
                                         .enter = count_frame,
                                         .count = count_untimed,
@@ -83,11 +86,11 @@ static struct error *describe(char **paths, int path_count, bool as_json, bool a
                                         .counter = count_value,
                                         .span = count_span,
                                         .work = count_work };
-    error = timeline_read(reading.timeline, &everything, &counter);
+    error = timeline_read(reading->timeline, &everything, &counter);
     if (error)
         return error;
-    info.is_complete = timeline_is_complete(reading.timeline);
-    reading_warn(&reading);
+    info.is_complete = timeline_is_complete(reading->timeline);
+    reading_warn(reading);
     if (as_json)
         info_json(&info);
     else
@@ -97,6 +100,7 @@ static struct error *describe(char **paths, int path_count, bool as_json, bool a
 
 int command_info(int argc, char **argv)
 {
+    cleanup(reading_deinit) struct reading reading = { 0 };
     bool as_json = false, all = false;
     for (int option; (option = getopt_long(argc, argv, ":h", long_options, NULL)) != -1;) {
         switch (option) {
@@ -112,11 +116,14 @@ int command_info(int argc, char **argv)
                 return fail_usage("info",
                                   error_create("--format: '%s' is not text or json", optarg));
             break;
-        default:
-            return fail_usage("info", option_error(option, argv));
+        default: {
+            struct error *error = reading_take_option(&reading, option, argv);
+            if (error)
+                return fail_usage("info", error);
+        }
         }
     }
     if (optind == argc)
         return fail_usage("info", error_create("name a trail to describe"));
-    return finish(describe(argv + optind, argc - optind, as_json, all));
+    return finish(describe(&reading, argv + optind, argc - optind, as_json, all));
 }

@@ -2,6 +2,7 @@
 #include "cli/installation.h"
 #include "cli/record_flags.h"
 #include "record/job_folder.h"
+#include "report/job/gather.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -56,6 +57,19 @@ static bool is_device(const char *path)
     return stat(path, &status) == 0 && S_ISCHR(status.st_mode);
 }
 
+// Reading the trail back adds nothing to any call, and is sure to agree with later readers.
+static void leave_summary(const struct record_options *options)
+{
+    struct timeline *timeline = NULL;
+    struct error *error = timeline_open(&options->path, 1, &timeline);
+    if (!error && timeline_is_complete(timeline))
+        error = job_leave_summary(timeline, options->keep_last_ns ? 0 : options->max_size_bytes);
+    timeline_close(timeline);
+    if (error && !options->is_quiet)
+        say("%s. Reports will read the events instead", error->message);
+    error_destroy(error);
+}
+
 static struct error *record_rank(struct record_options options, int *ret_wait_status)
 {
     if (options.ranks && !rank_set_has(options.ranks, options.place.rank)) {
@@ -72,7 +86,11 @@ static struct error *record_rank(struct record_options options, int *ret_wait_st
     }
     options.job_folder = options.path;
     options.path = folder.trail_path;
-    return record_run(&options, ret_wait_status);
+    error = record_run(&options, ret_wait_status);
+    // A launcher must hear of a failure at once, and gives those that it kills little time.
+    if (!error && !*ret_wait_status)
+        leave_summary(&options);
+    return error;
 }
 
 int command_record(int argc, char **argv)

@@ -14,11 +14,15 @@
 static const char help[] =
     "Usage: ticktrail report [OPTION...] FILE...\n\n"
     "Says where the time went: a summary, then flat profiles of functions, samples,\n"
-    "ranges, API calls, kernels, copies, marks and counters. Several files add up.\n\n"
+    "ranges, API calls, kernels, copies, marks and counters. Several files add up.\n"
+    "FILE may be a job's folder.\n\n"
     "Views, in place of the flat profiles:\n"
     "      --tree           the call tree, and the tree of pushed ranges\n"
     "      --graph          each function with its callers and callees\n"
-    "      --stacks         what every thread and GPU stream was in at the end\n"
+    "      --stacks         what every thread and GPU stream was in at the end;\n"
+    "                       in a job, the ranks by where they were\n"
+    "      --balance        each rank's load, and each name across a job's ranks\n"
+    "      --messages       the bytes that each rank sent to each other\n"
     "      --lines          the source lines in which samples fell\n"
     "      --waits          who waited where, after record --waits\n"
     "      --gpu            why each GPU was idle, and which code launched its work\n"
@@ -48,6 +52,8 @@ enum {
     OPTION_TREE,
     OPTION_GRAPH,
     OPTION_STACKS,
+    OPTION_BALANCE,
+    OPTION_MESSAGES,
     OPTION_GPU,
     OPTION_STRAGGLERS,
     OPTION_LINES,
@@ -66,6 +72,8 @@ static const struct option long_options[] = {
     { "tree", no_argument, NULL, OPTION_TREE },
     { "graph", no_argument, NULL, OPTION_GRAPH },
     { "stacks", no_argument, NULL, OPTION_STACKS },
+    { "balance", no_argument, NULL, OPTION_BALANCE },
+    { "messages", no_argument, NULL, OPTION_MESSAGES },
     { "gpu", no_argument, NULL, OPTION_GPU },
     { "stragglers", no_argument, NULL, OPTION_STRAGGLERS },
     { "lines", no_argument, NULL, OPTION_LINES },
@@ -151,6 +159,12 @@ static struct error *take_option(struct command *command, int option, char **arg
     case OPTION_STACKS:
         options->stacks = true;
         return NULL;
+    case OPTION_BALANCE:
+        options->balance = true;
+        return NULL;
+    case OPTION_MESSAGES:
+        options->messages = true;
+        return NULL;
     case OPTION_GPU:
         options->gpu = true;
         return NULL;
@@ -195,13 +209,14 @@ static struct error *take_options(struct command *command, int argc, char **argv
     }
     struct view_options *options = &command->options;
     int views = options->flat + options->tree + options->graph + options->stacks + options->lines +
-                options->waits + options->gpu + options->stragglers;
+                options->waits + options->gpu + options->stragglers + options->balance +
+                options->messages;
     if (options->stragglers && command->print == report_csv)
         return error_create("--stragglers comes as text or JSON, and not as CSV");
     command->reading.compares_times = options->stragglers || command->lists_api_calls;
     if (views > 1 && command->print == report_csv)
         return error_create("CSV holds one table: choose one of --flat, --tree, --graph, "
-                            "--stacks, --lines, --waits and --gpu");
+                            "--stacks, --lines, --waits, --gpu, --balance and --messages");
     if (command->lists_api_calls && (views || options->sort || command->print == report_csv))
         return error_create(
             "--api-calls is a list in order of time, as text or JSON, and goes with "
@@ -219,6 +234,18 @@ static void warn_beside_data(const struct profile *profile)
     autofree char *explanation = explain_emptiness(profile);
     if (explanation)
         say("%s", explanation);
+}
+
+static struct error *check_is_job(const struct profile *profile, const struct view_options *options)
+{
+    if (profile->job.ranks.count || (!options->balance && !options->messages))
+        return NULL;
+    return error_create("%s is for the ranks of one job, and %s",
+                        options->balance ? "--balance" : "--messages",
+                        profile->catalog->job_size
+                            ? "these are of several, or none is chosen"
+                            : "there are none here. Record them with: mpirun ticktrail record -o "
+                              "FOLDER -- COMMAND");
 }
 
 static struct error *run(struct command *command)
@@ -248,12 +275,13 @@ static struct error *run(struct command *command)
     error = profile_read(reading->timeline, &reading->selection, request, &profile);
     profile.stragglers = wants_stragglers ? &stragglers : NULL;
     cleanup(gpu_report_deinit) struct gpu_report gpu = { 0 };
-    if (!error && (command->options.gpu ||
-                   (command->print == report_text && gpu_is_quick(reading->timeline, &profile)))) {
+    if (!error &&
+        (command->options.gpu || (command->print == report_text && profile.job.summary_count < 2 &&
+                                  gpu_is_quick(reading->timeline, &profile)))) {
         error = gpu_read(reading->timeline, &profile, &gpu);
         profile.gpu = &gpu;
     }
-    if (error)
+    if (error || (error = check_is_job(&profile, &command->options)))
         return error;
     reading_warn(reading);
     if (command->print != report_text)

@@ -58,7 +58,7 @@ static bool print_captured(FILE *out, const struct recorder *recorder)
         { recorder->kept.markers + recorder->work.kept_spans, "marker" },
         { recorder->samples.kept[SAMPLE_RUNNING], "sample" },
         { recorder->samples.kept[SAMPLE_WAITING], "wait" },
-        { recorder->kept.api_calls, "GPU API call" },
+        { recorder->kept.api_calls, recorder->device_count ? "GPU API call" : "API call" },
         { recorder->work.kept_work, "GPU operation" },
     };
     const char *separator = "";

@@ -2,6 +2,8 @@
 #include "base/text.h"
 #include "report/csv_cell.h"
 #include "report/gpu/gpu.h"
+#include "report/job/places.h"
+#include "report/job/views.h"
 #include "report/report.h"
 #include "report/sample_view.h"
 #include "report/tree_rows.h"
@@ -215,7 +217,7 @@ static void put_waits(const struct csv *csv)
     }
 }
 
-static void put_sampled_stacks(const struct csv *csv)
+static void put_sampled_stacks(const struct csv *csv, const struct rank_set *odd)
 {
     const struct view *view = csv->view;
     cleanup(name_list_deinit) struct name_list threads = view_sampled_stacks(view);
@@ -228,7 +230,8 @@ static void put_sampled_stacks(const struct csv *csv)
             put_name(csv, kept->frames.items[j].name);
             printf("%" PRIu64 ",", kept_sample_age_ns(view, kept));
             struct name name = name_at_frame(view, &kept->frames.items[j]);
-            put_place(csv, &name, "\r\n");
+            put_place(csv, &name, ",");
+            job_end_stack_row(&view->catalog->processes[thread->process], odd);
         }
     }
 }
@@ -236,7 +239,10 @@ static void put_sampled_stacks(const struct csv *csv)
 static void put_stacks(const struct csv *csv)
 {
     const struct timeline_catalog *catalog = csv->view->catalog;
-    fputs("stack,pid,tid,device,number,position,kind,name,open_ns,file,line,module\r\n", stdout);
+    fputs("stack,pid,tid,device,number,position,kind,name,open_ns,file,line,module,rank,odd\r\n",
+          stdout);
+    cleanup(rank_groups_deinit) rank_groups groups = rank_groups_of(csv->view->profile);
+    cleanup(rank_set_deinit) struct rank_set odd = odd_ranks(&groups);
     vector_for_each (stack, &csv->view->profile->end.stacks) {
         if (!view_shows_stack(csv->view, stack))
             continue;
@@ -250,10 +256,11 @@ static void put_stacks(const struct csv *csv)
             printf("%u,%zu,", stack->number, i);
             put_name(csv, frame->name);
             printf("%" PRIu64 ",", frame->end_ns - frame->start_ns);
-            put_place(csv, &catalog->names[frame->name], "\r\n");
+            put_place(csv, &catalog->names[frame->name], ",");
+            job_end_stack_row(open_stack_process(catalog, stack), &odd);
         }
     }
-    put_sampled_stacks(csv);
+    put_sampled_stacks(csv, &odd);
 }
 
 void report_csv(const struct view *view)
@@ -262,6 +269,10 @@ void report_csv(const struct view *view)
     struct csv csv = { view, isatty(STDOUT_FILENO) ? text_for_terminal : text_as_utf8 };
     if (view->options->gpu)
         gpu_print_csv(view);
+    else if (view->options->balance)
+        job_print_balance_csv(view);
+    else if (view->options->messages)
+        job_print_messages_csv(view);
     else if (view->options->tree)
         put_trees(&csv);
     else if (view->options->graph)

@@ -94,6 +94,8 @@ void print_losses(size_t width, const struct timeline_catalog *catalog)
         append_phrase(&list, "%s", format_counted(damaged, "damaged chunk").text);
     if (is_cut)
         append_phrase(&list, "whatever came after the cut");
+    if (catalog->missing_ranks.runs.count || catalog->unreadable_count)
+        append_phrase(&list, "whole trails");
     if (is_full)
         append_phrase(&list, "whatever came after the size limit");
     print_field(width, "Lost", "%s", list ? list : "nothing");

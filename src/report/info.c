@@ -1,11 +1,14 @@
 #include "report/facts.h"
-#include "report/json_writer.h"
+#include "report/job/views.h"
 #include "report/layout.h"
 #include "report/report.h"
 #include "report/short_names.h"
 
+#include <sys/param.h>
+
 enum {
-    USUAL_ROWS = 10
+    USUAL_ROWS = 10,
+    USUAL_RANKS = 2
 };
 
 static double bytes_per_event(const struct info *info)
@@ -48,6 +51,8 @@ static void print_process(size_t width, const struct timeline_catalog *catalog, 
     int used = printf("%8u  %8u  %8s  %s", process->pid, process->parent_pid,
                       process->untraced ? "unknown" : format_duration(length_ns).text,
                       process->untraced ? "[untraced] " : "");
+    if (process->has_rank)
+        used += printf("[rank %u] ", process->rank);
     end_line(width, used, *process->command ? process->command : process->name);
 }
 
@@ -69,11 +74,19 @@ static void print_device(size_t width, const struct timeline_catalog *catalog, s
 void info_text(const struct info *info, size_t width, bool all)
 {
     const struct timeline_catalog *catalog = info->catalog;
-    for (size_t i = 0; i < catalog->source_count; i++) {
+    size_t shown =
+        catalog->job_size && !all ? MIN(catalog->source_count, USUAL_RANKS) : catalog->source_count;
+    for (size_t i = 0; i < shown; i++) {
         print_source(width, &catalog->sources[i], all);
         if (catalog->source_count > 1)
             putchar('\n');
     }
+    if (shown < catalog->source_count)
+        print_field(width, "Files", "and %s more: --all shows them",
+                    format_count(catalog->source_count - shown).text);
+    job_print_ranks(width, catalog);
+    for (size_t i = 0; all && i < catalog->unreadable_count; i++)
+        print_field(width, "Unreadable", "%s", catalog->unreadable[i]);
     if (info->events)
         print_field(width, "Events", "%s, at %.2f bytes each", format_count(info->events).text,
                     bytes_per_event(info));
@@ -112,6 +125,7 @@ void info_json(const struct info *info)
     write_member(&writer, "bytes_per_event",
                  info->events ? json_real(bytes_per_event(info)) : json_null());
     write_catalog(&writer, catalog, info->is_complete);
+    job_write_json(&writer, catalog, NULL);
     begin_list(&writer, "threads");
     for (size_t i = 0; i < catalog->thread_count; i++)
         write_row(&writer, json_thread(catalog, i));

@@ -1,6 +1,7 @@
 // docs/report.md describes every key. Scripts depend on them: add, but never rename.
 #include "report/clock_facts.h"
 #include "report/gpu/gpu.h"
+#include "report/job/views.h"
 #include "report/json_samples.h"
 #include "report/json_writer.h"
 #include "report/keys.h"
@@ -128,6 +129,8 @@ static void write_stack(struct json_writer *writer, const struct view *view,
     struct json_writer members = begin_row(writer);
     write_member(&members, "kind", json_string(open_stack_kind_key(stack)));
     write_member(&members, "pid", json_count(open_stack_process(catalog, stack)->pid));
+    if (open_stack_process(catalog, stack)->has_rank)
+        write_member(&members, "rank", json_count(open_stack_process(catalog, stack)->rank));
     if (stack->kind == OPEN_STREAM)
         write_member(&members, "device", json_count(catalog->devices[stack->owner].number));
     else
@@ -212,6 +215,7 @@ void report_json(const struct view *view)
     write_instants(&writer, view, "counters", NAME_COUNTER);
     write_arcs(&writer, view);
     write_samples(&writer, view);
+    job_write_json(&writer, view->catalog, view);
     if (view->options->gpu)
         gpu_write_json(&writer, view);
     if (view->options->stragglers)

@@ -1,5 +1,7 @@
 #include "report/profile.h"
 
+#include "report/job/gather.h"
+
 #include <sys/param.h>
 
 static struct thread_use *note_activity(struct profile *profile, uint32_t thread, uint64_t start_ns,
@@ -104,6 +106,8 @@ static void on_span(void *context, const struct timeline_span *span)
     uint64_t length_ns = span->end_ns - span->start_ns;
     add_totals(&profile->names[span->name],
                (struct totals){ 1, span->unfinished, length_ns, length_ns, 0 });
+    share_add(shares_find_thread(profile->shares, span->thread), span->name, 1, length_ns,
+              length_ns);
     // Its thread need not live to see it end.
     note_activity(profile, span->thread, span->start_ns, span->start_ns)->frames++;
     if (profile->request.stacks && (span->unfinished || reaches_window_end(profile, span->end_ns)))
@@ -116,6 +120,9 @@ static void on_work(void *context, const struct timeline_work *work)
     uint64_t length_ns = work->end_ns > work->start_ns ? work->end_ns - work->start_ns : 0;
     add_totals(&profile->names[work->name],
                (struct totals){ 1, work->unfinished, length_ns, length_ns, work->size_bytes });
+    if (profile->shares)
+        share_add(shares_find(profile->shares, profile->catalog->devices[work->device].process),
+                  work->name, 1, length_ns, length_ns);
     struct device_use *device = &profile->devices[work->device];
     device->operations++;
     busy_time_add(&device->busy, work->start_ns, work->end_ns);
@@ -136,6 +143,30 @@ static void on_sample(void *context, const struct timeline_sample *sample)
 {
     struct profile *profile = context;
     sample_profile_add(&profile->samples, sample);
+    if (profile->shares)
+        shares_add_sample(profile->shares, sample);
+}
+
+static void on_count(void *context, const struct timeline_count *count)
+{
+    struct profile *profile = context;
+    untimed_take_count(profile, count);
+    share_add(shares_find_thread(profile->shares, count->thread), count->callee, count->calls, 0,
+              0);
+}
+
+static void on_message(void *context, const struct timeline_message *message)
+{
+    struct profile *profile = context;
+    shares_add_message(profile->shares, message);
+}
+
+static void on_awaited(void *context, const struct timeline_message *message)
+{
+    struct profile *profile = context;
+    const struct rank_share *share = shares_find_thread(profile->shares, message->thread);
+    if (share && message->kind != MESSAGE_COLLECTIVE && message->peer < profile->catalog->job_size)
+        *vector_push(&profile->job.awaited) = (struct awaited_rank){ share->rank, message->peer };
 }
 
 static void sum_paths(struct profile *profile)
@@ -212,39 +243,59 @@ static void estimate_overhead(struct profile *profile)
     }
 }
 
+void profile_init(struct profile *profile, const struct timeline_catalog *catalog,
+                  const struct timeline_selection *selection, struct profile_request request)
+{
+    *profile =
+        (struct profile){ .threads = xcalloc(catalog->thread_count, sizeof(*profile->threads)),
+                          .names = xcalloc(catalog->name_count, sizeof(*profile->names)),
+                          .devices = xcalloc(catalog->device_count, sizeof(*profile->devices)),
+                          .catalog = catalog,
+                          .selection = *selection,
+                          .request = request,
+                          .from_ns = MAX(selection->from_ns, catalog->start_ns),
+                          .to_ns = selection->to_ns ? selection->to_ns : catalog->end_ns };
+    call_paths_init(&profile->paths, catalog->names, catalog->name_count, request.max_tree_nodes);
+    sample_profile_init(&profile->samples, catalog, selection,
+                        (struct sample_request){ request.max_tree_nodes, request.sampled_arcs,
+                                                 request.sampled_lines, request.stacks });
+    for (size_t i = 0; i < catalog->thread_count; i++)
+        profile->threads[i].first_ns = UINT64_MAX;
+    for (size_t i = 0; i < catalog->device_count; i++)
+        busy_time_init(&profile->devices[i].busy, profile->from_ns, profile->to_ns);
+}
+
+struct timeline_visitor profile_visitor(struct profile *profile)
+{
+    return (struct timeline_visitor){ .context = profile,
+                                      .enter = on_enter,
+                                      .leave = on_leave,
+                                      .leaf = on_leaf,
+                                      .mark = on_mark,
+                                      .counter = on_counter,
+                                      .span = on_span,
+                                      .sample = on_sample,
+                                      .count = on_count,
+                                      .message = profile->shares ? on_message : NULL,
+                                      .awaited = profile->request.stacks ? on_awaited : NULL,
+                                      .work = on_work };
+}
+
+static struct error *read_at_once(struct timeline *timeline, struct profile *profile)
+{
+    struct timeline_visitor visitor = profile_visitor(profile);
+    struct error *error = timeline_read(timeline, &profile->selection, &visitor);
+    resources_read(timeline, &profile->selection, &profile->resources);
+    return error;
+}
+
 struct error *profile_read(struct timeline *timeline, const struct timeline_selection *selection,
                            struct profile_request request, struct profile *ret)
 {
     const struct timeline_catalog *catalog = timeline_catalog(timeline);
-    *ret = (struct profile){ .threads = xcalloc(catalog->thread_count, sizeof(*ret->threads)),
-                             .names = xcalloc(catalog->name_count, sizeof(*ret->names)),
-                             .devices = xcalloc(catalog->device_count, sizeof(*ret->devices)),
-                             .catalog = catalog,
-                             .selection = *selection,
-                             .request = request,
-                             .from_ns = MAX(selection->from_ns, catalog->start_ns),
-                             .to_ns = selection->to_ns ? selection->to_ns : catalog->end_ns };
-    call_paths_init(&ret->paths, catalog->names, catalog->name_count, request.max_tree_nodes);
-    sample_profile_init(&ret->samples, catalog, selection,
-                        (struct sample_request){ request.max_tree_nodes, request.sampled_arcs,
-                                                 request.sampled_lines, request.stacks });
-    for (size_t i = 0; i < catalog->thread_count; i++)
-        ret->threads[i].first_ns = UINT64_MAX;
-    for (size_t i = 0; i < catalog->device_count; i++)
-        busy_time_init(&ret->devices[i].busy, ret->from_ns, ret->to_ns);
-
-    struct timeline_visitor visitor = { .context = ret,
-                                        .enter = on_enter,
-                                        .leave = on_leave,
-                                        .leaf = on_leaf,
-                                        .mark = on_mark,
-                                        .counter = on_counter,
-                                        .span = on_span,
-                                        .sample = on_sample,
-                                        .count = untimed_take_count,
-                                        .work = on_work };
-    struct error *error = timeline_read(timeline, selection, &visitor);
-
+    profile_init(ret, catalog, selection, request);
+    struct error *error =
+        catalog->job_size ? job_gather(timeline, ret) : read_at_once(timeline, ret);
     call_paths_finish(&ret->paths);
     end_state_finish(&ret->end);
     sample_profile_finish(&ret->samples);
@@ -256,7 +307,6 @@ struct error *profile_read(struct timeline *timeline, const struct timeline_sele
     }
     sum_paths(ret);
     estimate_overhead(ret);
-    resources_read(timeline, selection, &ret->resources);
     ret->is_complete = timeline_is_complete(timeline);
     return error;
 }
@@ -268,6 +318,8 @@ void profile_deinit(struct profile *profile)
     end_state_deinit(&profile->end);
     sample_profile_deinit(&profile->samples);
     vector_deinit(&profile->arcs);
+    map_deinit(&profile->counted.arcs);
+    job_figures_deinit(&profile->job);
     free(profile->threads);
     free(profile->names);
     free(profile->devices);

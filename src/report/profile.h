@@ -5,6 +5,7 @@
 #include "report/busy_time.h"
 #include "report/call_paths.h"
 #include "report/end_state.h"
+#include "report/job/figures.h"
 #include "report/resources.h"
 #include "report/sample_profile.h"
 #include "report/untimed.h"
@@ -65,6 +66,8 @@ struct profile {
     const struct stragglers *stragglers; // NULL, or the caller's from stragglers_read()
     resource_list resources;
     struct sample_profile samples;
+    struct job_figures job;
+    struct shares *shares; // of the job's trail that is being read, or NULL
 
     const struct timeline_catalog *catalog;
     struct timeline_selection selection;
@@ -77,6 +80,11 @@ struct profile {
 struct error *profile_read(struct timeline *timeline, const struct timeline_selection *selection,
                            struct profile_request request, struct profile *ret);
 void profile_deinit(struct profile *profile);
+
+// The first steps of profile_read(), for report/job/.
+void profile_init(struct profile *profile, const struct timeline_catalog *catalog,
+                  const struct timeline_selection *selection, struct profile_request request);
+struct timeline_visitor profile_visitor(struct profile *profile);
 
 static inline bool totals_are_empty(const struct totals *totals)
 {

@@ -1,4 +1,5 @@
 #include "report/facts.h"
+#include "report/job/views.h"
 #include "report/layout.h"
 #include "report/report.h"
 #include "report/short_names.h"
@@ -175,6 +176,10 @@ void report_text(const struct view *view)
     }
     if (options->flat)
         print_flat(view);
+    if (options->flat || options->balance)
+        job_print_balance(view, !options->balance);
+    if (options->flat || options->messages)
+        job_print_messages(view, !options->messages);
     if (options->tree)
         print_trees(view);
     if (options->graph)

@@ -16,6 +16,7 @@ void print_waits(const struct view *view, bool with_stacks);
 const char *inlining_note(const struct view *view, uint32_t name);
 
 // Innermost first, with repeats folded.
+void print_open_frames(const struct view *view, const struct open_stack *stack);
 void print_kept_frames(const struct view *view, const struct kept_sample *kept);
 
 // ", on 0x7f12", ", on descriptor 3" or "".

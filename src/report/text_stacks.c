@@ -1,4 +1,5 @@
 // What each thread and stream was in at the end. Stacks with the same names are shown once.
+#include "report/job/views.h"
 #include "report/layout.h"
 #include "report/short_names.h"
 #include "report/text_samples.h"
@@ -89,7 +90,7 @@ static void print_frames(const struct view *view, const struct shown_stack *stac
     vector_deinit(&runs);
 }
 
-static void print_open_frames(const struct view *view, const struct open_stack *stack)
+void print_open_frames(const struct view *view, const struct open_stack *stack)
 {
     struct shown_stack shown = { .is_sampled = false };
     vector_for_each (frame, &stack->frames)
@@ -129,12 +130,20 @@ static char *describe_owner(const struct timeline_catalog *catalog, const struct
     return xasprintf("%s %u (%s)", roles[stack->kind], thread->tid, name);
 }
 
+static void append_process(const struct view *view, char **title,
+                           const struct timeline_process *process)
+{
+    if (process->has_rank)
+        append_phrase(title, "rank %u", process->rank);
+    if (view->catalog->process_count > 1)
+        append_phrase(title, "pid %u", process->pid);
+}
+
 static void print_group(const struct view *view, const struct group *group)
 {
     const struct open_stack *stack = group->first;
     autofree char *title = describe_owner(view->catalog, stack);
-    if (view->catalog->process_count > 1)
-        append_phrase(&title, "pid %u", open_stack_process(view->catalog, stack)->pid);
+    append_process(view, &title, open_stack_process(view->catalog, stack));
     if (stack->domain != TIMELINE_NONE) {
         autofree char *domain = shorten_text(view->catalog->names[stack->domain].text, NAME_WIDTH);
         append_phrase(&title, "domain %s", domain);
@@ -172,8 +181,7 @@ static void print_kept(const struct view *view, const struct kept_sample *kept, 
     const struct timeline_thread *thread = &view->catalog->threads[kept->thread];
     autofree char *name = shorten_text(thread->name, NAME_WIDTH);
     autofree char *title = xasprintf("Thread %u (%s)", thread->tid, name);
-    if (view->catalog->process_count > 1)
-        append_phrase(&title, "pid %u", view->catalog->processes[thread->process].pid);
+    append_process(view, &title, &view->catalog->processes[thread->process]);
     struct short_text age = format_duration(kept_sample_age_ns(view, kept));
     if (kept->kind == SAMPLE_WAITING)
         append_phrase(&title, "waiting for %s%s", age.text, format_wait_object(kept).text);
@@ -249,6 +257,11 @@ static void print_open_stacks(const struct view *view, const char *when)
 
 void print_stacks(const struct view *view)
 {
+    if (view->profile->job.ranks.count > 1) {
+        job_print_stacks(view);
+        if (view->options->limit != NO_LIMIT)
+            return;
+    }
     const char *when = view->profile->selection.to_ns ? "end of the window" : "end";
     print_open_stacks(view, when);
     cleanup(name_list_deinit) struct name_list threads = view_sampled_stacks(view);

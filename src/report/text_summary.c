@@ -2,6 +2,7 @@
 #include "report/clock_facts.h"
 #include "report/facts.h"
 #include "report/gpu/gpu.h"
+#include "report/job/views.h"
 #include "report/layout.h"
 #include "report/short_names.h"
 #include "report/stragglers/output.h"
@@ -13,13 +14,65 @@
 
 enum {
     MAX_LISTED = 3,
+    MAX_ENDINGS = 5,
     MAX_DEVICES = 8,
     COMMAND_WIDTH = 160,
     NAME_WIDTH = 40
 };
 
-static void print_sources(size_t width, const struct timeline_catalog *catalog)
+// The longest of the ranks that ended in the same way speaks for them.
+struct ending_group {
+    struct rank_set ranks;
+    const struct timeline_source *longest;
+};
+
+static void print_rank_endings(size_t width, const struct timeline_catalog *catalog)
 {
+    struct ending_group groups[MAX_ENDINGS] = { 0 };
+    size_t others = 0;
+    for (size_t i = 0; i < catalog->source_count; i++) {
+        const struct timeline_source *source = &catalog->sources[i];
+        struct ending_group *group = groups;
+        while (group < groups + MAX_ENDINGS && group->longest &&
+               (group->longest->ending != source->ending ||
+                group->longest->wait_status != source->wait_status))
+            group++;
+        others += group == groups + MAX_ENDINGS;
+        if (group == groups + MAX_ENDINGS)
+            continue;
+        rank_set_add(&group->ranks, source->rank);
+        if (!group->longest ||
+            source->end_ns - source->start_ns > group->longest->end_ns - group->longest->start_ns)
+            group->longest = source;
+    }
+    for (size_t i = 0; i < MAX_ENDINGS && groups[i].longest; i++) {
+        autofree char *ranks = describe_ranks(&groups[i].ranks);
+        autofree char *ending = describe_ending(groups[i].longest);
+        print_field(width, i ? "" : "Ended", "%s: %s", ranks, ending);
+        rank_set_deinit(&groups[i].ranks);
+    }
+    if (others)
+        print_field(width, "", "and %s in other ways: ticktrail info --all shows them",
+                    format_count(others).text);
+}
+
+static bool is_one_launch(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->catalog->source_count; i++)
+        if (!profile->catalog->sources[i].launcher)
+            return false;
+    return profile->job.ranks.count;
+}
+
+static void print_sources(size_t width, const struct profile *profile)
+{
+    const struct timeline_catalog *catalog = profile->catalog;
+    if (is_one_launch(profile)) {
+        autofree char *command = shorten_text(catalog->sources[0].command, COMMAND_WIDTH);
+        print_field(width, "Command", "%s", command);
+        print_rank_endings(width, catalog);
+        return;
+    }
     for (size_t i = 0; i < catalog->source_count && i < MAX_LISTED; i++) {
         autofree char *command = shorten_text(catalog->sources[i].command, COMMAND_WIDTH);
         autofree char *ending = describe_ending(&catalog->sources[i]);
@@ -124,9 +177,10 @@ static void print_devices(size_t width, const struct profile *profile)
             continue;
         autofree char *label = xasprintf("GPU %u", device->number);
         autofree char *name = shorten_text(device->name, NAME_WIDTH);
-        autofree char *owner = catalog->process_count > 1
-                                   ? xasprintf(", pid %u", catalog->processes[device->process].pid)
-                                   : xstrdup("");
+        const struct timeline_process *process = &catalog->processes[device->process];
+        autofree char *owner = process->has_rank            ? xasprintf(", rank %u", process->rank)
+                               : catalog->process_count > 1 ? xasprintf(", pid %u", process->pid)
+                                                            : xstrdup("");
         print_field(width, label, "busy for %s%s of %s (%s): %s%s",
                     use->busy.is_estimate ? "about " : "", format_duration(use->busy.total_ns).text,
                     format_duration(use->available_ns).text,
@@ -185,7 +239,8 @@ static void print_overhead(size_t width, const struct profile *profile)
     }
     if (profile->catalog->timing_count && overhead->worst_thread != TIMELINE_NONE)
         print_field(width, "", "the cost of counting untimed calls is not included");
-    if (profile->catalog->device_count || profile->kinds[NAME_API_CALL].calls)
+    if (profile->catalog->device_count ||
+        (profile->kinds[NAME_API_CALL].calls && !profile->catalog->job_size))
         print_field(width, overhead->worst_thread == TIMELINE_NONE ? "Overhead" : "",
                     "the cost of the GPU vendor's own tracing is not included");
 }
@@ -193,12 +248,14 @@ static void print_overhead(size_t width, const struct profile *profile)
 void print_summary(const struct view *view)
 {
     size_t width = view->options->width;
-    print_sources(width, view->catalog);
+    print_sources(width, view->profile);
+    job_print_ranks(width, view->catalog);
     print_clocks(width, view->catalog);
     print_scope(width, view->profile);
     print_captured(width, view->profile);
     print_untimed_summary(view);
     print_losses(width, view->catalog);
+    job_print_imbalance(view);
     print_sampling(view);
     print_devices(width, view->profile);
     gpu_print_top_finding(view);

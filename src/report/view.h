@@ -16,7 +16,8 @@ enum sort_key {
 
 struct view_options {
     bool flat, tree, graph, stacks, lines, waits, gpu, stragglers;
-    bool samples; // in place of function calls
+    bool balance, messages; // across a job's ranks
+    bool samples;           // in place of function calls
     enum sort_key sort;
     size_t limit; // 0 for whatever suits the list
     VECTOR(const char *) patterns;

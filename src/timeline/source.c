@@ -341,6 +341,7 @@ static void scan(struct loader *loader)
         clock_map_add(&source->clock, (struct clock_pair){ header->clock_ticks, header->clock_ns },
                       CLOCK_STEP_NS);
     }
+    source->last_chunk = chunk;
     if (!(chunk.header.flags & CHUNK_LAST))
         source->summary->ending = ENDING_NONE;
     note_hole(loader);
@@ -360,6 +361,7 @@ struct error *source_open(struct source *source, const char *path, struct catalo
                                   .size_bytes = trail_reader_size(source->reader),
                                   .format_version = trail_reader_version(source->reader),
                                   .wait_status = -1,
+                                  .inner = source,
                                   .first_process = (uint32_t)catalog->processes.count,
                                   .first_thread = (uint32_t)catalog->threads.count,
                                   .first_device = (uint32_t)catalog->devices.count };

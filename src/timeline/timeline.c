@@ -63,6 +63,7 @@ static struct timeline *timeline_create(size_t max_sources)
 {
     struct timeline *timeline = xcalloc(1, sizeof(*timeline));
     timeline->summaries = xcalloc(max_sources, sizeof(*timeline->summaries));
+    vector_reserve(&timeline->sources, max_sources); // they must not move
     return timeline;
 }
 
@@ -202,11 +203,6 @@ static struct pass pass_over(struct source *source, const struct timeline_select
     return (struct pass){ source, visitor, selection->threads, from_ns, to_ns };
 }
 
-static bool is_selected(const struct timeline_selection *selection, const struct source *source)
-{
-    return !selection->sources || selection->sources[source->number];
-}
-
 static uint64_t ns_of(const struct pass *pass, uint64_t ticks)
 {
     return clock_map_convert(&pass->source->clock, ticks);
@@ -300,7 +296,7 @@ static struct error *read_source(struct timeline *timeline, struct source *sourc
                                  const struct timeline_visitor *visitor)
 {
     struct pass pass = pass_over(source, selection, visitor);
-    if (pass.from_ns >= pass.to_ns || !is_selected(selection, source))
+    if (pass.from_ns >= pass.to_ns)
         return NULL;
     autofree struct thread_progress *threads = xcalloc(source->threads.count, sizeof(*threads));
     if (pass.from_ns > source->summary->start_ns)
@@ -341,23 +337,36 @@ static struct error *read_source(struct timeline *timeline, struct source *sourc
     return work_replay_finish(&work, error);
 }
 
+// The selected source after `source`, or the first after NULL.
+static struct source *next_source(struct timeline *timeline,
+                                  const struct timeline_selection *selection, struct source *source)
+{
+    if (selection->source)
+        return source ? NULL : selection->source->inner;
+    size_t number = source ? source->number + 1 : 0;
+    while (selection->sources && number < timeline->sources.count && !selection->sources[number])
+        number++;
+    return number < timeline->sources.count ? &timeline->sources.items[number] : NULL;
+}
+
 struct error *timeline_read(struct timeline *timeline, const struct timeline_selection *selection,
                             const struct timeline_visitor *visitor)
 {
     struct error *error = NULL;
-    for (size_t i = 0; !error && i < timeline->sources.count; i++)
-        error = read_source(timeline, &timeline->sources.items[i], selection, visitor);
-    progress_clear();
+    for (struct source *source = NULL;
+         !error && (source = next_source(timeline, selection, source));)
+        error = read_source(timeline, source, selection, visitor);
+    if (selection->activity || !selection->source) // or else the line is the caller's
+        progress_clear();
     return error;
 }
 
 void timeline_read_sensors(struct timeline *timeline, const struct timeline_selection *selection,
                            reading_visitor *visit, void *context)
 {
-    vector_for_each (source, &timeline->sources) {
+    for (struct source *source = NULL; (source = next_source(timeline, selection, source));) {
         struct pass pass = pass_over(source, selection, NULL);
-        if (is_selected(selection, source))
-            sensor_replay_source(&pass, &timeline->shown, visit, context);
+        sensor_replay_source(&pass, &timeline->shown, visit, context);
     }
 }
 
@@ -365,9 +374,7 @@ uint64_t timeline_count_slices(struct timeline *timeline,
                                const struct timeline_selection *selection)
 {
     uint64_t count = 0;
-    vector_for_each (source, &timeline->sources) {
-        if (!is_selected(selection, source))
-            continue;
+    for (struct source *source = NULL; (source = next_source(timeline, selection, source));) {
         struct pass pass = pass_over(source, selection, NULL);
         for (struct chunk chunk = { 0 }; trail_reader_next(source->reader, &chunk);)
             if (is_wanted_work(&pass, &chunk) ||

@@ -54,6 +54,7 @@ struct timeline_source {
     bool has_workers; // its command gave out ranks, as torchrun does
     // Its own lie together in the catalog.
     uint32_t first_process, process_count, first_thread, thread_count, first_device, device_count;
+    struct source *inner; // for timeline/ alone
 };
 
 // What is known without reading events. It lives as long as the timeline.
@@ -266,7 +267,9 @@ struct timeline_selection {
     // NULL, or one flag for each thread. Work goes with the thread that launched it.
     const bool *threads;
     const bool *sources; // NULL, or one flag for each file. The others are not touched
-    bool skips_calls;    // and all else in threads' own chunks: frames, marks, counters and gaps
+    const struct timeline_source
+        *source;      // NULL, or the only one to read, at no cost for the others
+    bool skips_calls; // and all else in threads' own chunks: frames, marks, counters and gaps
     enum device_times times;
     const char *activity; // for the progress line, or NULL for none
 };

@@ -31,6 +31,7 @@ enum chunk_kind {
     CHUNK_SENSORS,
     CHUNK_COUNTS,
     CHUNK_MESSAGES,
+    CHUNK_SUMMARY, // of all that precedes it; it counts only as the file's last
     CHUNK_KIND_COUNT
 };
 
