@@ -6,10 +6,16 @@
 #include "report/keys.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 static void write_value(json_t *value)
 {
-    json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+    // JSON leaves some characters as they are that steer a terminal, such as U+009B.
+    static size_t flags;
+    if (!flags)
+        flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(6) |
+                (isatty(STDOUT_FILENO) ? JSON_ENSURE_ASCII : 0);
+    json_dumpf(value, stdout, flags);
     json_decref(value);
 }
 

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 import harness
-from exported import csv_rows, export, folded, ndjson, of_type, pprof, sql
+from exported import csv_rows, export, folded, ndjson, of_type, pprof, pprof_top, sql
 from harness import compile_program, record, report, ticktrail
 from perfetto import pretend_gpu
 from recording import Steps, limit, state_of, wait_until
@@ -63,9 +63,9 @@ def assert_sql_has_the_report(path, profile):
                           "sum(blocked_ns) blocked_ns FROM thread_times GROUP BY thread_id"),
                 *keys) == pick([row for row in profile["threads"] if any(map(row.get, keys[1:]))],
                                *keys)
-    sensed = sql(path, "SELECT kind, process_id, iif(level, max(peak), sum(value)) AS figure "
+    sensed = sql(path, "SELECT kind, process_id, iif(level, max(peak), sum(value)) AS sum "
                        "FROM readings GROUP BY trail_id, process_id, gpu, kind, name")
-    assert sorted((row["kind"], str(row["process_id"]), round(row["figure"])) for row in sensed) == \
+    assert sorted((row["kind"], str(row["process_id"]), round(row["sum"])) for row in sensed) == \
         sorted((row["name"], str(row["process"]), round(row["total"] or row["peak"] or 0))
                for row in profile["resources"])
     assert sql(path, "SELECT start_ns, start_ns + total_ns to_ns, lost, complete FROM run") == [
@@ -125,8 +125,8 @@ def test_calls_nest_and_say_how_they_ended(tmp_path):
     assert sql(path, "SELECT count(*) n FROM calls c LEFT JOIN calls p ON p.id = c.parent_id WHERE "
                      "c.depth != coalesce(p.depth + 1, 0) OR c.start_ns < p.start_ns OR "
                      "c.start_ns + c.total_ns > p.start_ns + p.total_ns") == [{"n": 0}]
-    assert pick(sql(path, "SELECT name, sum(unwound) u, sum(recursive) r, sum(clipped) c FROM calls "
-                          "GROUP BY name HAVING u + r + c"), "name", "u", "r", "c") == \
+    assert pick(sql(path, "SELECT name, sum(unwound) u, sum(recursive) r, sum(clipped) c "
+                          "FROM calls GROUP BY name HAVING u + r + c"), "name", "u", "r", "c") == \
         [("descend", 0, 399, 0), ("jumper", 8, 0, 0), ("main", 0, 0, 1), ("task", 0, 0, 1)]
     window = ndjson(export(tmp_path, "ndjson", EVERYTHING, "--from", "100ms", "--to", "200ms"))
     assert ("step", 100_000_000, 100_000_000, True) in \
@@ -152,6 +152,41 @@ def test_api_calls_have_their_arguments(tmp_path):
     [call, _] = of_type(assert_formats_agree(tmp_path, script.write(tmp_path)), "call")
     assert (call["kind"], call["caller"], call["total_ns"]) == ("api_call", "main", 5 * US)
     assert call["args"] == {"size": 2**64 - 1, "allocated": "0x7f00", "result": "success"}
+
+
+def test_messages(tmp_path):
+    script = Script()
+    main = script.main
+    main.call("MPI_Irecv", 2 * US)
+    main.spend(10 * US)
+    main.call("MPI_Wait", 30 * US)
+    main.message("receive", "MPI_Irecv", peer=0, tag=7, sequence=4, size=400, start=0)
+    main.call("MPI_Barrier", 5 * US)
+    main.message("collective of all", "MPI_Barrier", sequence=2, communicator=2**63 + 1, members=3)
+    main.call("MPI_Recv", 9 * US)
+    main.message("receive", "MPI_Recv", tag=-1, awaited=True)
+    records = of_type(assert_formats_agree(tmp_path, script.write(tmp_path)), "message")
+    keys = "kind name start_ns total_ns wait_ns bytes peer tag sequence communicator members"
+    assert [(*map(row.get, keys.split()), row["unfinished"]) for row in records] == [
+        ("receive", "MPI_Irecv", 0, 42 * US, 30 * US, 400, 0, 7, 4, "0x1", 4, False),
+        ("collective", "MPI_Barrier", 42 * US, 5 * US, 5 * US, 0, None, None, 2,
+         "0x8000000000000001", 3, False),
+        ("receive", "MPI_Recv", 47 * US, 9 * US, 9 * US, 0, None, None, None, "0x1", 4, True)]
+
+
+def test_a_jobs_ranks(tmp_path):
+    for rank in range(2):
+        record(tmp_path, compile_program("fib.c"), 5 + rank, name="job",
+               env={"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": 2, "PMIX_NAMESPACE": "a"})
+    calls = of_type(assert_formats_agree(tmp_path, tmp_path / "job"), "call")
+    assert collections.Counter(call["rank"] for call in calls if call["name"] == "fib") == \
+        {0: 15, 1: 25}
+    ticktrail("export", f"{tmp_path}/job/", "--to", "pprof")
+    for rank, count in enumerate((15, 25)):
+        top = pprof_top(tmp_path / "job.pb.gz", "calls", f"-tagfocus=rank={rank}")
+        assert top["fib"][0] == count
+    only = of_type(ndjson(export(tmp_path, "ndjson", tmp_path / "job", "--ranks", "1")), "call")
+    assert {call["rank"] for call in only} == {1}
 
 
 def test_counted_calls_add_up_and_their_times_are_not_exact(tmp_path):
@@ -201,8 +236,8 @@ def test_lost_events_show_in_every_format(tmp_path):
 def test_the_manual_lists_every_column(tmp_path):
     path = export(tmp_path, "sqlite", SAMPLES)
     columns = collections.defaultdict(list)
-    for row in sql(path, "SELECT m.name AS t, c.name FROM sqlite_master m, pragma_table_info(m.name) "
-                         "c WHERE m.name NOT LIKE 'raw%'"):
+    for row in sql(path, "SELECT m.name AS t, c.name FROM sqlite_master m, "
+                         "pragma_table_info(m.name) c WHERE m.name NOT LIKE 'raw%'"):
         columns[row["t"]].append(row["name"])
     views = {name: fields.split() for name, fields in
              re.findall(r"^\| `(\w+)` \| [A-Z][^`|]*(?:`\w+`)?[^`|]* \| `([\w ]+)` \|$", MANUAL,

@@ -86,7 +86,8 @@ def test_the_flame_graph_is_the_reports_tree(tmp_path):
 def test_pprof_has_lines_inlined_frames_and_threads(tmp_path):
     made = MadeTrail(10 * MS, threads=("app", "pool"))
     for at in range(3):
-        made.sample(at, frame("main", 8), frame("walk", 20), frame("hash", 5, "hash.h", inlined=True))
+        made.sample(at, frame("main", 8), frame("walk", 20),
+                    frame("hash", 5, "hash.h", inlined=True))
     made.sample(4, frame("main", 9))
     made.sample(5, frame("start", 30), frame("walk", 21), thread=1)
     trail = made.write(tmp_path / "made.trail")
@@ -133,7 +134,8 @@ def test_gpu_work_is_under_what_launched_it(tmp_path):
     (EVERYTHING, ["--metric", "ranges"], "ranges")])
 def test_the_default_metric_suits_the_trail(tmp_path, trail, options, metric):
     for name in "out.folded", "out.pb.gz":
-        assert f" by {metric}, " in ticktrail("export", trail, "-o", tmp_path / name, *options).stderr
+        stderr = ticktrail("export", trail, "-o", tmp_path / name, *options).stderr
+        assert f" by {metric}, " in stderr
     assert f"Type: {metric}\n" in pprof(tmp_path / "out.pb.gz", "-top")
 
 

@@ -70,7 +70,8 @@ static const struct {
                            "unfinished clipped d.device stream stream_name launch_ns link repairs "
                            "name_id thread_id device_id" },
     [RECORD_MESSAGE] = { "message", "messages",
-                         "kind n.name t.pid t.rank t.tid start_ns total_ns bytes wait_ns peer tag "
+                         "kind n.name t.pid t.rank t.tid start_ns total_ns bytes unfinished "
+                         "wait_ns peer tag "
                          "sequence communicator members name_id thread_id" },
     [RECORD_SAMPLE] = { "sample", "samples",
                         "n.name t.pid t.rank t.tid start_ns count whole running_ns name_id "

@@ -196,12 +196,11 @@ static void on_work(void *context, const struct timeline_work *work)
     walk_put(walk, RECORD_OPERATION);
 }
 
-static void on_message(void *context, const struct timeline_message *message)
+static void put_message(struct walk *walk, const struct timeline_message *message, bool is_awaited)
 {
     static const char *const kinds[] = {
         [MESSAGE_SEND] = "send", [MESSAGE_RECEIVE] = "receive", [MESSAGE_COLLECTIVE] = "collective"
     };
-    struct walk *walk = context;
     struct record *record = &walk->record;
     // As text, since many readers of JSON round a number of 64 bits.
     char communicator[24];
@@ -211,12 +210,24 @@ static void on_message(void *context, const struct timeline_message *message)
     record->bytes = amount_of(message->size_bytes);
     record->wait_ns = time_between(message->wait_start_ns, message->end_ns);
     record->peer = index_or_null(message->peer);
-    record->tag = message->kind == MESSAGE_COLLECTIVE ? RECORD_NULL : message->tag;
-    record->sequence = amount_of(message->sequence);
+    bool is_collective = message->kind == MESSAGE_COLLECTIVE;
+    record->tag = is_collective || message->tag < 0 ? RECORD_NULL : message->tag;
+    record->sequence = is_collective || !is_awaited ? amount_of(message->sequence) : RECORD_NULL;
+    record->unfinished = is_awaited;
     record->communicator = communicator;
     record->members = message->member_count;
     walk_put(walk, RECORD_MESSAGE);
     record->communicator = NULL;
+}
+
+static void on_message(void *context, const struct timeline_message *message)
+{
+    put_message(context, message, false);
+}
+
+static void on_awaited(void *context, const struct timeline_message *message)
+{
+    put_message(context, message, true);
 }
 
 // Returns the id of the innermost.
@@ -313,6 +324,7 @@ struct error *put_event_records(struct walk *walk)
         .sample = on_sample,
         .count = on_count,
         .message = on_message,
+        .awaited = on_awaited,
     };
     struct timeline_selection selection = walk->request->selection;
     selection.activity = "exporting";
