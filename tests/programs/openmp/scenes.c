@@ -19,7 +19,7 @@ KEEP static void work(void)
 
 KEEP static void after(void)
 {
-    done++;
+    done += 1000;
 }
 
 static long now_ns(void)
@@ -126,8 +126,8 @@ KEEP static void deep(int depth)
 
 KEEP static void teams(void)
 {
-#pragma omp teams num_teams(2) thread_limit(2)
-#pragma omp parallel num_threads(2) // in teams
+#pragma omp teams num_teams(2) thread_limit(2) // teams
+#pragma omp parallel num_threads(2)            // in teams
     work();
     solve();
 }

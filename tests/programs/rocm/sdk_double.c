@@ -11,6 +11,10 @@
 #include <string.h>
 #include <time.h>
 
+#ifndef KERNEL
+#define KERNEL "_Z5scalePfi.kd"
+#endif
+
 enum {
     MAX_RECORDS = 64,
     CPU_AGENT = 100,
@@ -150,7 +154,7 @@ void sdk_double_start(void)
         return;
     announce(1, &(struct sdk_code_object){ .agent = FIRST_GPU_AGENT + 1,
                                            .hsa_agent = SECOND_HSA_AGENT });
-    announce(2, &(struct sdk_kernel){ .id = 42, .name = "_Z5scalePfi.kd", .vector_registers = 24 });
+    announce(2, &(struct sdk_kernel){ .id = 42, .name = KERNEL, .vector_registers = 24 });
 }
 
 // The work runs for a millisecond, before this returns.
