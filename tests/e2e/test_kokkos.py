@@ -111,6 +111,13 @@ def test_others_find_the_variables_unset(tmp_path):
     assert harness.record(tmp_path, "/usr/bin/python3", "-c", script).stdout == "[0, 0]\n"
 
 
+def test_variables_can_be_read_before_the_runtime_has_started(tmp_path):
+    library = harness.compile_library("kokkos/early_getenv.c", hooks="none")
+    program = harness.compile_program("fib.c", hooks="none", flags=["-Wl,--no-as-needed", library])
+    output = harness.record(tmp_path, program, 1, env={"EARLY_TOO": "b", "EARLY": "a=1"}).stdout
+    assert output.splitlines()[0] == "a=1 b unset"
+
+
 def test_the_plugin_is_idle_in_a_process_that_is_not_recorded(program):
     plugin = harness.BUILD / "lib" / "ticktrail" / "libticktrail-kokkos.so"
     assert harness.run(program, env={"KOKKOS_PROFILE_LIBRARY": plugin}).stdout == OUTPUT

@@ -220,5 +220,18 @@ def test_the_users_own_tool_runs(tmp_path):
     assert constructs(recording.trail) == {}
 
 
+def test_the_tool_interface_is_left_to_threadsanitizer(tmp_path):
+    pretender = program(flags=["-rdynamic", "-Wl,--defsym=__tsan_init=main"])
+    profile = harness.report(harness.record(tmp_path, pretender, "regions", env=ENVIRONMENT).trail)
+    assert (profile["api_calls"], harness.notices(profile)) == ([], [
+        "OpenMP regions are not recorded: ThreadSanitizer needs the tool interface"])
+
+
+def test_a_recording_that_begins_inside_a_region_leaves_nothing_open(tmp_path):
+    trail = record(tmp_path, "imbalance", options=["--delay", "200ms"]).trail
+    calls = harness.counts(harness.report(trail), "api_calls")
+    assert (calls[f"omp worker in solve {at('solve')}"], still_open(trail)) == (2, [])
+
+
 def test_declarations_agree_with_the_runtimes_header():
     assert harness.run("clang", "-fsyntax-only", SCENES.with_name("layouts.c")).stderr == ""

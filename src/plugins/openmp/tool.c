@@ -73,7 +73,7 @@ static void on_implicit_task(int endpoint, union openmp_data *parallel, union op
         frames_begin((struct frame){ FRAME_WORKER, .region = region }, region->worker_name);
     } else if (top && top->kind == FRAME_WORKER) {
         frames_end(FRAME_WORKER);
-    } else if (top && top->kind == FRAME_REGION && top->region) {
+    } else if (top && top->kind == FRAME_REGION && top->region && top->region->users > 1) {
         // Not at the region's end, by when another team may have taken its workers.
         atomic_store_explicit(&top->region->end_ticks, host->ticks(), memory_order_release);
     }
@@ -182,6 +182,6 @@ __attribute__((visibility("default"))) struct openmp_tool *ompt_start_tool(unsig
         host->notice("OpenMP regions are not recorded: ThreadSanitizer needs the tool interface");
         return NULL;
     }
-    dlerror();
+    dlerror(); // or the program would get that failure as its own
     return &tool;
 }

@@ -2,6 +2,7 @@
 #include "record/doctor/checks.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 static const char rebuild[] = "Build and install ticktrail again";
 
@@ -9,7 +10,7 @@ static const char rebuild[] = "Build and install ticktrail again";
 static bool names_another_tool(const char *variable, struct finding *finding)
 {
     const char *value = getenv(variable);
-    if (!value || !*value)
+    if (!value || !*value || strstr(value, "libticktrail-"))
         return false;
     find(finding, FINDING_MISSING, "Unset it", "%s names another tool, which gets the events",
          variable);

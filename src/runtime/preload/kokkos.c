@@ -7,14 +7,35 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+static __typeof__(&getenv) next_getenv;
+
+__attribute__((constructor)) static void find_next_getenv(void)
+{
+    next_getenv = NEXT(getenv);
+}
+
+// An allocator may read its settings while it serves dlsym() itself, so this never calls that.
+static char *look_up(const char *name)
+{
+    if (next_getenv)
+        return next_getenv(name);
+    for (char **entry = environ; entry && *entry; entry++) {
+        const char *rest = after_prefix(*entry, name);
+        if (rest && *rest == '=')
+            return (char *)rest + 1;
+    }
+    return NULL;
+}
 
 static __attribute__((noinline)) char *ask_plugin(const char *variable)
 {
     int saved_errno = errno;
-    char *path = NEXT(getenv)("TICKTRAIL_KOKKOS_PLUGIN");
+    char *path = look_up("TICKTRAIL_KOKKOS_PLUGIN");
     void *plugin = path ? NEXT(dlopen)(path, RTLD_NOW) : NULL;
     bool (*offers)(const char *) = plugin ? dlsym(plugin, "ticktrail_kokkos_offers") : NULL;
-    char *value = offers && offers(variable) ? path : NEXT(getenv)(variable);
+    char *value = offers && offers(variable) ? path : look_up(variable);
     errno = saved_errno;
     return value;
 }
@@ -29,5 +50,5 @@ EXPORT char *getenv(const char *name)
 {
     if ((is(name, "KOKKOS_TOOLS_LIBS") || is(name, "KOKKOS_PROFILE_LIBRARY")) && runtime_is_on)
         return ask_plugin(name);
-    return NEXT(getenv)(name);
+    return look_up(name);
 }
