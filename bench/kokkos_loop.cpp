@@ -18,7 +18,8 @@ int main(int argc, char **argv)
             Kokkos::Profiling::pushRegion(labels[i % 2]);
             Kokkos::Profiling::popRegion();
         } else {
-            Kokkos::parallel_for(labels[i % 2], 1, KOKKOS_LAMBDA(int) { __asm__ volatile(""); });
+            Kokkos::parallel_for(
+                labels[i % 2], 1, KOKKOS_LAMBDA(int) { __asm__ volatile(""); });
         }
     }
     std::printf("%f\n", timer.seconds() * 1e9 / static_cast<double>(count));

@@ -239,8 +239,7 @@ static void print_overhead(size_t width, const struct profile *profile)
     }
     if (profile->catalog->timing_count && overhead->worst_thread != TIMELINE_NONE)
         print_field(width, "", "the cost of counting untimed calls is not included");
-    if (profile->catalog->device_count ||
-        (profile->kinds[NAME_API_CALL].calls && !profile->catalog->job_size))
+    if (profile->catalog->device_count)
         print_field(width, overhead->worst_thread == TIMELINE_NONE ? "Overhead" : "",
                     "the cost of the GPU vendor's own tracing is not included");
 }

@@ -161,7 +161,9 @@ def test_tasks_nest_deeply_with_no_function_between_them(tmp_path):
 
 def test_what_is_deeper_than_the_limit_counts_as_lost(tmp_path):
     trail = record(tmp_path, "deep", 1100).trail
-    assert harness.report(trail)["lost"] == 2 * 101
+    profile = harness.report(trail)
+    assert (profile["lost"], harness.notices(profile)) == (2 * 101, [
+        "OpenMP constructs that nest over 1,000 deep are not recorded"])
     assert (len(Events(trail).calls), still_open(trail)) == (1 + 2 * 999, [])
 
 

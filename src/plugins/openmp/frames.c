@@ -33,6 +33,14 @@ static bool grow(struct frames *frames)
     return items;
 }
 
+static void lose_one(void)
+{
+    static atomic_flag has_said = ATOMIC_FLAG_INIT;
+    host->lost(1);
+    if (!atomic_flag_test_and_set(&has_said))
+        host->notice("OpenMP constructs that nest over 1,000 deep are not recorded");
+}
+
 void frames_begin(struct frame frame, plugin_name name)
 {
     struct frames *frames = &own;
@@ -40,7 +48,7 @@ void frames_begin(struct frame frame, plugin_name name)
     if (has_room && frames->count < MAX_RECORDED_DEPTH)
         host->call_begin(name, 0);
     else
-        host->lost(1);
+        lose_one();
     if (has_room)
         frames->items[frames->count++] = frame;
 }
