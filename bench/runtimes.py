@@ -33,7 +33,7 @@ def compare(command: Command, prefix: str, folder: Path, rounds: int) -> list[st
         return float(output.read_text())
 
     times = [[each_ns(launcher) for launcher in launchers] for _ in range(rounds)]
-    plain_ns, floor_ns, traced_ns = map(min, zip(*times))
+    plain_ns, floor_ns, traced_ns = (min(each[i] for each in times) for i in range(3))
     if recorded(trail, prefix) != COUNT:
         sys.exit(f"The trail does not have {COUNT} of '{prefix}'.")
     return [f"{plain_ns:.0f} ns", f"{floor_ns - plain_ns:.0f} ns", f"{traced_ns - plain_ns:.0f} ns",

@@ -18,8 +18,11 @@ void nccl_domain_meet(const struct known_name *domain)
     int saved_errno = errno;
     void *plugin = dlopen(path, RTLD_NOW);
     __typeof__(&ticktrail_nccl_ranges) get = plugin ? dlsym(plugin, "ticktrail_nccl_ranges") : NULL;
-    if (get && (ranges = get()))
+    const struct nccl_ranges *found = get ? get() : NULL;
+    if (found) {
+        ranges = found;
         nccl_domain = domain;
+    }
     errno = saved_errno;
 }
 
