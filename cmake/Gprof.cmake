@@ -25,16 +25,16 @@ if(NOT COMMAND ticktrail_instrument)
 endif()
 
 # gprof cannot name the copies of functions that these two optimizations make.
-function(_ticktrail_instrument_for_gprof caller target)
-  _ticktrail_instrument(${caller} "${target}" "-fno-ipa-sra;-fno-partial-inlining" ${ARGN})
+function(_ticktrail_add_hooks_for_gprof caller target)
+  _ticktrail_add_hooks(${caller} "${target}" "-fno-ipa-sra;-fno-partial-inlining" ${ARGN})
 endfunction()
 
 function(target_code_profiling target)
-  _ticktrail_instrument_for_gprof(target_code_profiling "${target}" ${ARGN})
+  _ticktrail_add_hooks_for_gprof(target_code_profiling "${target}" ${ARGN})
 endfunction()
 
 function(swift_add_gprof target)
   _ticktrail_parse_run_arguments()
   _ticktrail_add_run(swift_add_gprof "${target}" gprof do-all-gprof gprof-reports)
-  _ticktrail_instrument_for_gprof(swift_add_gprof "${target}")
+  _ticktrail_add_hooks_for_gprof(swift_add_gprof "${target}")
 endfunction()

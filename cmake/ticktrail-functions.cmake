@@ -56,7 +56,7 @@ function(_ticktrail_check_compiler ret_is_usable)
 endfunction()
 
 # The flags are those of `ticktrail flags`, which cannot be asked: it may not be built yet.
-function(_ticktrail_instrument caller target more_gcc_flags)
+function(_ticktrail_add_hooks caller target more_gcc_flags)
   if(ARGC GREATER 3)
     message(FATAL_ERROR "${caller}: unknown argument \"${ARGV3}\". It takes one target")
   endif()
@@ -97,7 +97,7 @@ function(_ticktrail_instrument caller target more_gcc_flags)
 endfunction()
 
 function(ticktrail_instrument target)
-  _ticktrail_instrument(ticktrail_instrument "${target}" "" ${ARGN})
+  _ticktrail_add_hooks(ticktrail_instrument "${target}" "" ${ARGN})
 endfunction()
 
 # A macro, because only the function that was given an empty argument or a semicolon can see it.

@@ -34,6 +34,10 @@ def percents(text):
     return shares
 
 
+def _without_clone(name):
+    return re.sub(r"\.constprop\.\d+$| \[clone \.constprop\.\d+\]$", "", name)
+
+
 def graph_arcs(text):
     """Calls by (caller, callee), from the lines above each function of the call graph."""
     calls, callers = collections.Counter(), []
@@ -46,7 +50,7 @@ def graph_arcs(text):
             callers.append(caller.groups())
         elif callee:
             for count, name in callers:
-                calls[name, callee[1]] += int(count)
+                calls[_without_clone(name), _without_clone(callee[1])] += int(count)
     return dict(+calls)
 
 

@@ -114,10 +114,11 @@ def test_the_build_tree_with_clang_and_ninja(tmp_path):
 def test_fetched_it_builds_with_the_parents_compiler_and_none_of_its_flags(tmp_path):
     source = tmp_path / "ticktrail source"
     source.symlink_to(ROOT)
-    # No optimization, which only makes this test shorter.
+    quicker = ("-DCMAKE_BUILD_TYPE=None;-DOPENCL_INCLUDE_DIR=OFF;-DHIP_INCLUDE_DIR=OFF;"
+               "-DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON;-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON")
     tree = configure_sample(tmp_path, "clang", "-DFROM=FetchContent", "-DCMAKE_C_FLAGS=-std=c99 "
                             "-D_POSIX_C_SOURCE=200809L", f"-DTICKTRAIL_SOURCE={source}",
-                            "-DTICKTRAIL_CMAKE_ARGS=-DCMAKE_BUILD_TYPE=None")
+                            f"-DTICKTRAIL_CMAKE_ARGS={quicker}")
     build(tree, "profile-app", "gprof-app")
     assert_each_process_has_its_report(tree)
     cache = (tree / "_deps/ticktrail-build/build/CMakeCache.txt").read_text()
@@ -164,7 +165,7 @@ def small_project(tmp_path_factory):
     return configure_lines
 
 
-FOUND = "find_package(ticktrail REQUIRED)\ninclude(Gprof)\n"
+FOUND = 2 * "find_package(ticktrail REQUIRED)\ninclude(Gprof)\n"  # as in two folders
 
 
 @pytest.mark.parametrize("switch", ["ON", "OFF"])
