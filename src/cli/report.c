@@ -12,7 +12,8 @@
 #include <stdio.h>
 
 static const char help[] =
-    "Usage: ticktrail report [OPTION...] FILE...\n\n"
+    "Usage: ticktrail report [OPTION...] FILE...\n"
+    "       ticktrail report [OPTION...] EXECUTABLE GMON.OUT...\n\n"
     "Says where the time went: a summary, then flat profiles of functions, samples,\n"
     "ranges, API calls, kernels, copies, marks and counters. Several files add up.\n"
     "FILE may be a job's folder.\n\n"

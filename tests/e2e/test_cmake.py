@@ -14,8 +14,9 @@ from harness import BUILD, PROGRAMS, ROOT, counts, hook_flags, report, run
 CXX = {"gcc": "g++", "clang": "clang++"}
 APP_CALLS = {"main": 1, "app_step": 7}
 CHILD_CALLS = {"main": 1, "child_step(int)": 11}
-# An outer `make test` must not lend its jobs or its generator.
-PLAIN = {"MAKEFLAGS": "", "CMAKE_GENERATOR": "Ninja", "CMAKE_BUILD_TYPE": ""}
+# An outer `make test` must not lend its jobs, its generator or its flags.
+PLAIN = {"MAKEFLAGS": "", "CMAKE_GENERATOR": "Ninja", "CMAKE_BUILD_TYPE": "", "CFLAGS": "",
+         "CXXFLAGS": "", "LC_ALL": "C"}
 
 pytestmark = pytest.mark.skipif(
     "TICKTRAIL_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text(),

@@ -29,17 +29,14 @@ def export(trail, *options):
 
 def assert_same_times(text, rows):
     """gprof prints hundredths of a second, and shares of ticks that last 0.1 ms."""
-    total_ns = sum(row["self_ns"] for row in rows)
-    for name in "heavy", "light":
-        self_ns = sum(row["self_ns"] for row in rows if row["name"] == name)
-        assert self_ns > 0
-        assert seconds(text)[name] == pytest.approx(self_ns / 1e9, abs=0.0052)
-        assert percents(text)[name] == pytest.approx(100 * self_ns / total_ns, abs=0.5)
-
-
-def own_samples(profile, program):
-    return [row for row in profile["samples"]
-            if row["module"] == str(program) and not row["name"].endswith("@plt")]
+    self_ns = {name: sum(row["self_ns"] for row in rows if row["name"] == name)
+               for name in ("heavy", "light")}
+    for name in self_ns:
+        assert self_ns[name] > 0
+        assert seconds(text)[name] == pytest.approx(self_ns[name] / 1e9, abs=0.0052)
+    shares = percents(text)
+    assert shares["heavy"] / (shares["heavy"] + shares["light"]) == \
+        pytest.approx(self_ns["heavy"] / sum(self_ns.values()), abs=0.002)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -64,7 +61,7 @@ def test_counted_runs_have_exact_calls_and_sampled_times(tmp_path, hooks, flags)
     profile = report(trail)
     text = gprof(program, export(trail))
     assert graph_arcs(text) == {**expected_arcs(300000), **FROM_OUTSIDE}
-    assert_same_times(text, own_samples(profile, program))
+    assert_same_times(text, profile["samples"])
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -73,7 +70,7 @@ def test_a_sampled_run_has_times_and_no_calls(tmp_path, layout):
     trail = record(tmp_path, program).trail
     text = gprof(program, export(trail), options=("--flat-profile", "--graph"))
     assert graph_arcs(text) == {}
-    assert_same_times(text, own_samples(report(trail), program))
+    assert_same_times(text, report(trail)["samples"])
 
 
 def test_inlined_code_goes_to_the_function_that_holds_it(tmp_path):
