@@ -19,7 +19,9 @@ def need(is_present, what):
 
 
 def install(prefix, *options, **more):
-    run("cmake", "--install", BUILD, "--prefix", prefix, *options, **more)
+    # Everything is in that component. Naming it spares the manifest of a real installation.
+    run("cmake", "--install", BUILD, "--prefix", prefix, "--component", "Unspecified", *options,
+        **more)
     return prefix
 
 
