@@ -73,7 +73,7 @@ def assert_gprof_results(tree, name):
 @pytest.fixture(scope="module")
 def moved_prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
-    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first", "--component", "Unspecified")
     return (folder / "first").rename(folder / "moved here")
 
 
