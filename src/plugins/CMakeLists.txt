@@ -20,7 +20,7 @@ endforeach()
 ticktrail_plugin(mpi)
 # Every message passes through most of its files.
 target_compile_options(ticktrail-mpi PRIVATE $<$<C_COMPILER_ID:GNU>:-flto>)
-target_link_options(ticktrail-mpi PRIVATE $<$<C_COMPILER_ID:GNU>:-flto>)
+target_link_options(ticktrail-mpi PRIVATE "$<$<C_COMPILER_ID:GNU>:-flto;-flto-partition=one>")
 
 file(GLOB device_sources CONFIGURE_DEPENDS device/*.c)
 ticktrail_plugin(rocm)

@@ -94,17 +94,17 @@ uint8_t *message_args_write(uint8_t *at, const struct message_labels *labels,
     return list.at;
 }
 
-uint8_t *message_results_write(uint8_t *at, const struct message_labels *labels, int error,
-                               const struct wire_message *received, bool was_wildcard)
+uint8_t *message_results_write(uint8_t *at, const struct message_labels *labels,
+                               const struct message_results *results)
 {
     struct list list = { labels->ids, at + 1, 0 };
-    if (error)
-        add(&list, ERROR, ARG_INT, (uint64_t)(int64_t)error);
-    if (received)
-        add(&list, RECEIVED_BYTES, ARG_UINT, received->size_bytes);
-    if (received && was_wildcard) {
-        add_peer_or_tag(&list, RECEIVED_FROM, received->peer);
-        add_peer_or_tag(&list, RECEIVED_TAG, received->tag);
+    if (results->error)
+        add(&list, ERROR, ARG_INT, (uint64_t)(int64_t)results->error);
+    if (results->has_received)
+        add(&list, RECEIVED_BYTES, ARG_UINT, results->size_bytes);
+    if (results->has_received && results->shows_envelope) {
+        add_peer_or_tag(&list, RECEIVED_FROM, results->peer);
+        add_peer_or_tag(&list, RECEIVED_TAG, results->tag);
     }
     *at = list.count;
     return list.at;

@@ -6,7 +6,7 @@
 
 enum {
     MESSAGE_LABEL_COUNT = 16,
-    MESSAGE_ARGS_MAX_BYTES = 256,
+    MESSAGE_ARGS_MAX_BYTES = 128,
 };
 
 struct message_labels {
@@ -15,9 +15,16 @@ struct message_labels {
 
 void message_labels_init(struct message_labels *labels, struct names *names);
 
+struct message_results {
+    int error;
+    bool has_received;   // exactly one message, which the rest describes
+    bool shows_envelope; // its peer and tag are not those of the call's arguments
+    int32_t peer, tag;
+    uint64_t size_bytes;
+};
+
 // Both return the end of what they wrote. `asked` is what the call began with.
 uint8_t *message_args_write(uint8_t *at, const struct message_labels *labels,
                             uint32_t request_count, const struct wire_message *asked, size_t count);
-// `received` is NULL unless the call completed exactly one receive.
-uint8_t *message_results_write(uint8_t *at, const struct message_labels *labels, int error,
-                               const struct wire_message *received, bool was_wildcard);
+uint8_t *message_results_write(uint8_t *at, const struct message_labels *labels,
+                               const struct message_results *results);

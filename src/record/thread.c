@@ -128,8 +128,10 @@ void thread_drain(struct thread *thread)
         size_t available = ring_peek(ring, &slots);
         available = available < full_bytes / 4 ? available : full_bytes / 4;
         size_t taken = thread_take_plain_calls(thread, slots, available);
+        if (!taken && thread->messages)
+            taken = thread_take_plain_messages(thread, slots, available);
         ring_skip(ring, taken);
-        if (taken && taken == available)
+        if (taken && (taken == available || thread->messages))
             continue;
         struct ring_event event;
         enum ring_result result = ring_read(ring, thread->recorder->max_ticks, &event);

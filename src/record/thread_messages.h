@@ -5,7 +5,12 @@
 #include "record/thread.h"
 #include "wire/messages.h"
 
-// Also takes those that follow it in the ring. False if the record makes no sense.
+// Takes as many of the ring's next slots as are whole calls with nothing inside them, and returns
+// how many. The thread must have had such a record before.
+size_t thread_take_plain_messages(struct thread *thread, const volatile struct wire_slot *slots,
+                                  size_t slot_count);
+
+// False if the record makes no sense.
 bool thread_take_messages(struct thread *thread, const struct ring_event *first);
 
 void thread_messages_note_gap(struct thread *thread);

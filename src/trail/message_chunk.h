@@ -14,7 +14,14 @@ enum stored_message_kind {
 };
 
 enum {
+    MESSAGE_SHAPES, // the columns
+    MESSAGE_TIMES,
+    MESSAGE_CHANGES
+};
+
+enum {
     MESSAGE_FIELD_COUNT = 9,
+    MESSAGE_SEQUENCE_FIELD = 8,
     MESSAGE_RECENT_COUNT = 256,
 };
 
@@ -44,7 +51,84 @@ struct message_chunk {
     struct message_history history;
 };
 
+// A chunk's messages come in the order of their ends.
 void message_chunk_put(struct message_chunk *chunk, const struct stored_message *message);
+
+// As varint_write(), for times that fall on either side of one byte's worth, where a branch would
+// often be mispredicted. It may write one byte past its end.
+static inline uint8_t *varint_write_short(uint8_t *at, uint64_t value)
+{
+    if (__builtin_expect(value >= 1 << 14, 0))
+        return varint_write(at, value);
+    unsigned is_long = value > 127;
+    uint16_t bytes = (uint16_t)(value + (value & ~127ULL) + (is_long << 7));
+    memcpy(at, &bytes, sizeof(bytes));
+    return at + 1 + is_long;
+}
+
+// The same as message_chunk_put(), for up to `count` messages in a row, from a local variable that
+// stays in registers.
+struct message_batch {
+    struct message_chunk *chunk;
+    uint8_t *shapes, *times;
+};
+
+static inline struct message_batch message_batch_begin(struct message_chunk *chunk, size_t count)
+{
+    byte_buffer *shapes = &chunk->columns[MESSAGE_SHAPES];
+    byte_buffer *times = &chunk->columns[MESSAGE_TIMES];
+    vector_reserve(shapes, count * 3);
+    vector_reserve(times, count * 3 * VARINT_MAX_BYTES);
+    chunk->header.kind = CHUNK_MESSAGES;
+    if (!chunk->header.slice_count)
+        chunk->header.begin_ticks = UINT64_MAX;
+    return (struct message_batch){ chunk, shapes->items + shapes->count,
+                                   times->items + times->count };
+}
+
+unsigned message_chunk_put_changes(struct message_chunk *chunk, uint64_t *recent,
+                                   const uint64_t *fields);
+
+static inline __attribute__((always_inline)) void
+message_batch_put(struct message_batch *batch, const struct stored_message *message)
+{
+    struct message_chunk *chunk = batch->chunk;
+    // Any place reads back the same. This one keeps the messages of one pair and tag together.
+    uint64_t key = message->communicator + (message->peer_plus_1 << 8) +
+                   (message->tag_plus_1 << 32) + (message->name << 20) + (message->kind << 4);
+    uint8_t place = (uint8_t)(key * 0x9e3779b97f4a7c15 >> 56);
+    uint64_t *recent = chunk->history.recent[place];
+    uint64_t differences = 0;
+#pragma GCC unroll 9
+    for (int i = 0; i < MESSAGE_FIELD_COUNT; i++)
+        differences |= recent[i] ^ message->fields[i];
+    unsigned changed = 0;
+    if (differences) {
+        struct stored_message copy = *message;
+        changed = message_chunk_put_changes(chunk, recent, copy.fields);
+    }
+    recent[MESSAGE_SEQUENCE_FIELD]++;
+
+    uint64_t step = message->end_ticks - chunk->history.end_ticks;
+    chunk->history.end_ticks = message->end_ticks;
+    chunk->header.slice_count++;
+    if (message->start_ticks < chunk->header.begin_ticks)
+        chunk->header.begin_ticks = message->start_ticks;
+    *batch->shapes++ = place;
+    batch->shapes = varint_write(batch->shapes, changed);
+    batch->times = varint_write_short(batch->times, step);
+    batch->times = varint_write_short(batch->times, message->end_ticks - message->wait_start_ticks);
+    batch->times =
+        varint_write_short(batch->times, message->wait_start_ticks - message->start_ticks);
+}
+
+static inline void message_batch_end(const struct message_batch *batch)
+{
+    byte_buffer *columns = batch->chunk->columns;
+    columns[MESSAGE_SHAPES].count = (size_t)(batch->shapes - columns[MESSAGE_SHAPES].items);
+    columns[MESSAGE_TIMES].count = (size_t)(batch->times - columns[MESSAGE_TIMES].items);
+    batch->chunk->header.end_ticks = batch->chunk->history.end_ticks;
+}
 
 static inline size_t message_chunk_bytes(const struct message_chunk *chunk)
 {

@@ -97,4 +97,4 @@ MPIS = [OPEN_MPI, MPICH]
 def events(trail, kind):
     """The trail's events of one kind, such as "call", "message" or "awaited", as dictionaries."""
     lines = harness.run(harness.BUILD / "tests" / "list_events", trail).stdout.splitlines()
-    return [event for event in map(json.loads, lines) if event["kind"] == kind]
+    return [json.loads(line) for line in lines if line.startswith(f'{{"kind":"{kind}"')]

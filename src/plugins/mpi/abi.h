@@ -7,7 +7,6 @@
 #include <stdint.h>
 
 enum {
-    ABI_UNDEFINED = -32766,
     ABI_ANY_TAG = -1,
     ABI_THREAD_MULTIPLE = 3,
 };
@@ -31,7 +30,7 @@ union abi_status {
 struct abi {
     bool is_mpich; // its handles are ints, and Open MPI's are pointers
     size_t status_bytes;
-    int any_source, proc_null, root;
+    int any_source, root;
     int truncate_error, error_in_status;
     uintptr_t status_ignore, in_place;
     // Open MPI's are the addresses of its variables.
@@ -41,7 +40,6 @@ struct abi {
 static const struct abi open_mpi_abi = {
     .status_bytes = sizeof(struct open_mpi_status),
     .any_source = -1,
-    .proc_null = -2,
     .root = -4,
     .truncate_error = 15,
     .error_in_status = 18,
@@ -53,7 +51,6 @@ static const struct abi mpich_abi = {
     .is_mpich = true,
     .status_bytes = sizeof(struct mpich_status),
     .any_source = -2,
-    .proc_null = -1,
     .root = -3,
     .truncate_error = 14,
     .error_in_status = 17,
@@ -62,7 +59,6 @@ static const struct abi mpich_abi = {
     .world = 0x44000000,
     .self = 0x44000001,
     .null_communicator = 0x04000000,
-    .null_type = 0x0c000000,
 };
 
 // A handle's top two bits say where its object is kept, and the next four what it is.

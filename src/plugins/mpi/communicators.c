@@ -58,7 +58,7 @@ void communicator_release(struct communicator *communicator)
     free(communicator);
 }
 
-int trace_stranger(struct call *call)
+__attribute__((noinline)) int trace_stranger(struct call *call)
 {
     static atomic_flag has_said = ATOMIC_FLAG_INIT;
     int error = trace_plain(call);

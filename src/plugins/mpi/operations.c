@@ -13,7 +13,7 @@ struct operation *operation_create(struct communicator *communicator,
     operation->message = *message;
     operation->communicator = communicator;
     operation->is_persistent = operation->is_active = operation->is_claimed = false;
-    operation->is_cancelling = operation->is_matched = false;
+    operation->is_cancelling = operation->is_matched = operation->lacks_status = false;
     communicator->reference_count++;
     return operation;
 }
@@ -106,7 +106,8 @@ void operation_unclaim(struct call *call, struct operation *operation)
 void operation_resolve(struct operation *operation, const struct outcome *outcome)
 {
     if (operation->turn.channel || !operation->is_active ||
-        operation->message.kind != PLUGIN_RECEIVE || operation->is_matched)
+        operation->message.kind != PLUGIN_RECEIVE || operation->is_matched ||
+        operation->lacks_status)
         return;
     struct plugin_message message;
     if (!outcome->is_cancelled && receive_fill(operation->communicator, outcome, &message))
@@ -116,11 +117,12 @@ void operation_resolve(struct operation *operation, const struct outcome *outcom
 static bool finish_receive(struct operation *operation, const struct outcome *outcome,
                            struct plugin_message *message)
 {
-    if (outcome && !receive_fill(operation->communicator, outcome, message))
+    if (outcome && !operation->lacks_status)
+        receive_fill(operation->communicator, outcome, message);
+    if (message->peer < 0 || message->tag < 0)
         return false;
     // One whose request was freed still takes a message, of unknown size.
-    if (message->peer >= 0 && message->tag >= 0)
-        turn_finish(&operation->turn, operation->communicator, message);
+    turn_finish(&operation->turn, operation->communicator, message);
     return outcome;
 }
 

@@ -12,6 +12,7 @@ struct operation {
     bool is_claimed;    // by a call that is under way, and which alone may destroy it
     bool is_cancelling; // its status tells whether it took place
     bool is_matched;    // a receive whose message is known in full, with its number
+    bool lacks_status;  // a receive of which only what was asked for is known
     struct operation *next_spare;
 };
 

@@ -82,14 +82,30 @@ int trace_receive(struct call *call)
     return error;
 }
 
+// MPICH 4.0 leaves the status of such a request unset, so the buffer's size stands for the
+// message's.
+static void post_without_status(struct call *call, struct communicator *communicator,
+                                const struct plugin_message *receive)
+{
+    struct operation *operation = operation_create(communicator, receive);
+    if (operation)
+        operation->lacks_status = true;
+    operation_post(call, operation);
+}
+
 // With a request, the send counts as done at once, and the request stands for the receive.
 int trace_send_and_receive(struct call *call)
 {
     struct communicator *communicator = communicator_of(call);
     if (!communicator)
         return trace_stranger(call);
-    ask_to_send(call, communicator);
-    const struct plugin_message *receive = ask_to_receive(call, communicator);
+    const struct plugin_message *send = ask_to_send(call, communicator);
+    struct plugin_message *receive = ask_to_receive(call, communicator);
+    if (call_has(call, REQUESTS))
+        receive->size_bytes =
+            call_has(call, OTHER_COUNT)
+                ? library_bytes(call_count(call, OTHER_COUNT), call_handle(call, OTHER_TYPE))
+                : send->size_bytes;
     union abi_status spare;
     const void *status = call_has(call, STATUS) ? call_want_status(call, STATUS, &spare) : NULL;
     int error = trace_plain(call);
@@ -100,7 +116,7 @@ int trace_send_and_receive(struct call *call)
     if (status)
         add_receive(call, communicator, receive, status);
     else if (!error)
-        operation_post(call, operation_create(communicator, receive));
+        post_without_status(call, communicator, receive);
     unlock();
     return error;
 }

@@ -9,7 +9,7 @@ enum {
     FIRST_CAPACITY = 16
 };
 
-void *allocate(size_t count, size_t size)
+__attribute__((noinline)) void *allocate(size_t count, size_t size)
 {
     int saved_errno = errno;
     void *memory = calloc(count, size);
@@ -61,7 +61,7 @@ void table_remove(struct table *table, uint64_t key)
     }
 }
 
-void table_deinit(struct table *table)
+__attribute__((noinline)) void table_deinit(struct table *table)
 {
     for (size_t i = 0; i < table->capacity; i++)
         free(table->entries[i].value);
