@@ -65,7 +65,7 @@ _ticktrail() {
     elif [[ $cur == -* ]]; then
         COMPREPLY=($(compgen -W "${!values[*]}" -- "$cur"))
     elif [[ $command == flags ]]; then
-        COMPREPLY=($(compgen -W "gcc clang" -- "$cur"))
+        COMPREPLY=($(compgen -W "gcc clang gfortran" -- "$cur"))
     elif [[ ${help%%$'\n\n'*} =~ FILE|OLD ]]; then
         _filedir
     fi

@@ -28,7 +28,7 @@ static const char help[] =
     "      --waits          who waited where, after record --waits\n"
     "      --gpu            why each GPU was idle, and which code launched its work\n"
     "      --stragglers     which ranks of a job the others waited for, and why\n"
-    "      --api-calls      instead of all else, each GPU API call with its arguments\n"
+    "      --api-calls      instead of all else, each API call with its arguments\n"
     "      --flat           the flat profiles as well\n"
     "      --samples        samples in place of traced calls, in the flat profile,\n"
     "                       --tree and --graph; implied if there are no calls\n\n"

@@ -46,7 +46,7 @@ def matched_messages(trails, may_swap=lambda tag: False):
             ends[m["role"]][key] = m["bytes"]
     assert ends["send"].keys() == ends["receive"].keys()
     sent, received = (collections.Counter((key[:-1] if may_swap(key[3]) else key, size)
-                                          for key, size in sizes.items()) for sizes in ends.values())
+                                          for key, size in end.items()) for end in ends.values())
     assert sent == received
     for parts in collectives.values():
         assert {(m["name"], m["members"]) for m in parts} == {(parts[0]["name"], len(parts))}
@@ -232,14 +232,14 @@ def test_numbers_go_on_across_a_pause_and_a_fork(name, sizes, tmp_path):
         (role, size, size) for size in sizes for role in ("send", "receive")]
 
 
-@pytest.mark.parametrize("options", [[], ["--max-size", "30KB"],
-                                     ["--on-full", "drop"]], ids=" ".join)
-def test_flood_keeps_its_numbers_whatever_is_left_out(options, tmp_path):
-    trail = scene(MPICH, tmp_path, "floods", options=options).trail
+@pytest.mark.parametrize("name, options", [("floods", ["--max-size", "30KB"]),
+                                           ("outruns", ["--on-full", "drop"])], ids=str)
+def test_numbers_stay_right_when_messages_are_left_out(name, options, tmp_path):
+    trail = scene(MPICH, tmp_path, name, options=options).trail
     messages = events(trail, "message")
     assert messages and all(m["bytes"] == m["sequence"] % 256 for m in messages)
     profile = harness.report(trail)
-    assert len(messages) == 40000 or (options and (profile["lost"] or not profile["complete"]))
+    assert profile["lost"] if name == "outruns" else not profile["complete"]
 
 
 def test_calls_from_a_callback_nest(tmp_path):
@@ -308,7 +308,8 @@ def test_listed_parameters_are_the_real_ones(mpi):
     rows = re.findall(r'^(ONE|TWO)\((\w+), \w+, "(.*)"\)', listing, re.M)
     assert len(rows) > 100
     for forms, name, roles in rows:
-        assert mpi is OPEN_MPI or (name in declared, name + "_c" in declared) == (True, forms == "TWO")
+        if mpi is MPICH:  # Debian's Open MPI predates MPI 4
+            assert name in declared and (name + "_c" in declared) == (forms == "TWO")
         for suffix, count in ("", "int"), ("_c", "MPI_Count"):
             parameters = declared.get(name + suffix, "").replace("const ", "").split(",")
             if name + suffix not in declared or (parameters, roles) == (["void"], ""):

@@ -59,8 +59,21 @@ static void pauses(void)
 
 static void floods(void)
 {
-    for (int i = 0; i < 20000; i++)
+    for (int i = 0; i < 80 * 256; i++)
         exchange(i % 256);
+}
+
+// Fills its ring while the recorder is stopped, and goes on.
+static void outruns(void)
+{
+    kill(getppid(), SIGSTOP);
+    floods();
+    floods();
+    kill(getppid(), SIGCONT);
+    for (int i = 0; i < 256; i++) {
+        usleep(500);
+        exchange(i);
+    }
 }
 
 static int on_delete(MPI_Comm communicator, int key, void *value, void *state)
@@ -109,8 +122,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = { SCENE(stuck_in_receive), SCENE(stuck_in_wait), SCENE(pauses),   SCENE(floods),
-                   SCENE(calls_back),       SCENE(forks),         SCENE(truncates) };
+    } scenes[] = { SCENE(stuck_in_receive), SCENE(stuck_in_wait), SCENE(pauses), SCENE(floods),
+                   SCENE(outruns),          SCENE(calls_back),    SCENE(forks),  SCENE(truncates) };
     MPI_Init(&argc, &argv);
     for (size_t i = 0; i < sizeof(scenes) / sizeof(*scenes); i++)
         if (!strcmp(argv[1], scenes[i].name))
