@@ -26,11 +26,28 @@ struct descriptor {
     size_t packet, body;
 };
 
+// A system trace that is joined to this one starts a new process at its fork. Described before
+// that, ours would be another with the same pid.
+static uint64_t birth_of(struct tracks *tracks, uint64_t uuid, uint64_t parent)
+{
+    const struct timeline_catalog *catalog = tracks->catalog;
+    uint64_t first_thread = track_of_thread(tracks, 0), birth_ns = catalog->start_ns;
+    const struct map_entry *known = map_find(&tracks->births, parent);
+    if (uuid < first_thread)
+        birth_ns = catalog->processes[uuid - track_of_process(0)].start_ns;
+    else if (uuid - first_thread < catalog->thread_count)
+        birth_ns = catalog->processes[catalog->threads[uuid - first_thread].process].start_ns;
+    else if (known)
+        birth_ns = known->value;
+    return map_insert(&tracks->births, uuid)->value = birth_ns;
+}
+
 static struct descriptor open_descriptor(struct tracks *tracks, uint64_t uuid, uint64_t parent)
 {
     byte_buffer *out = &tracks->packets->block;
     size_t packet = packet_open(tracks->packets);
-    proto_number(out, PACKET_TIMESTAMP, tracks->catalog->start_ns);
+    proto_number(out, PACKET_TIMESTAMP,
+                 uuid ? birth_of(tracks, uuid, parent) : tracks->catalog->start_ns);
     size_t body = proto_open(out, PACKET_TRACK_DESCRIPTOR);
     proto_number(out, TRACK_UUID, uuid);
     if (parent)
@@ -191,6 +208,7 @@ void tracks_deinit(struct tracks *tracks)
         free(stream->pointer);
     }
     map_deinit(&tracks->streams);
+    map_deinit(&tracks->births);
     map_deinit(&tracks->counters);
     free(tracks->threads);
     free(tracks->devices);

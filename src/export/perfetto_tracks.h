@@ -25,6 +25,7 @@ struct tracks {
     uint64_t first_process; // the track of the first that has a selected thread
     struct thread_tracks *threads;
     uint64_t *devices;
+    struct map births;   // by track: the time of its descriptor
     struct map streams;  // to struct lanes
     struct map counters; // to a uuid
 };
