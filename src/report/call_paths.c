@@ -1,5 +1,15 @@
 #include "report/call_paths.h"
 
+#include <sys/param.h>
+
+enum {
+    // Calls are slow where they spread over more nodes than a core's nearest cache holds. So nodes
+    // beyond these get only a small part of the calls.
+    BUSY_NODES = 1000,
+    CALLS_PER_SPREAD_CALL = 10,
+    SPARE_BUSY_NODES = 200,
+};
+
 // In the tree, a key's high half is the parent's number. Outside it, it is the calling function
 // under this bit. Neither is ever 0, which the map reserves.
 #define OUTSIDE_TREE (UINT64_C(1) << 63)
@@ -68,7 +78,8 @@ static struct open_count *claim(struct call_paths *paths, const struct timeline_
     return open;
 }
 
-static uint64_t step_from(struct call_paths *paths, uint64_t parent_user, uint32_t name)
+__attribute__((always_inline)) static inline uint64_t step_from(struct call_paths *paths,
+                                                                uint64_t parent_user, uint32_t name)
 {
     const struct map_entry *known = map_find(&paths->steps, call_paths_key(parent_user, name));
     if (known)
@@ -96,6 +107,46 @@ static uint64_t step_from(struct call_paths *paths, uint64_t parent_user, uint32
                             : user_outside_tree(path, kind == NAME_FUNCTION ? name : caller);
     map_insert(&paths->steps, call_paths_key(parent_user, name))->value = user;
     return user;
+}
+
+// A parent never comes after its child.
+static int heaviest_first(const void *left, const void *right, void *context)
+{
+    const struct call_path *paths = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int order = COMPARE(paths[b].total_ns, paths[a].total_ns);
+    return order ? order : COMPARE(a, b);
+}
+
+void call_paths_seed(struct call_paths *paths, const struct call_paths *scouted)
+{
+    const struct call_path *nodes = scouted->paths.items;
+    size_t count = scouted->node_count - PATH_ROOT_COUNT;
+    autofree uint32_t *order = xcalloc(count, sizeof(*order));
+    uint64_t calls = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        order[i] = PATH_ROOT_COUNT + i;
+        calls += nodes[order[i]].calls;
+    }
+    qsort_r(order, count, sizeof(*order), heaviest_first, (void *)nodes);
+
+    autofree uint64_t *users = xcalloc(scouted->node_count, sizeof(*users));
+    memcpy(users, paths->roots, sizeof(paths->roots));
+    uint64_t spare_calls = calls / CALLS_PER_SPREAD_CALL;
+    bool has_all = true;
+    for (size_t i = 0; i < count; i++) {
+        const struct call_path *node = &nodes[order[i]];
+        uint64_t spread_calls = i < BUSY_NODES ? 0 : node->calls;
+        if (users[node->parent] && spread_calls <= spare_calls) {
+            spare_calls -= spread_calls;
+            users[order[i]] = step_from(paths, users[node->parent], node->name);
+        } else {
+            has_all = false;
+        }
+    }
+    // Otherwise the paths that remain are those that the scout never saw, which are rare.
+    if (!has_all)
+        paths->node_limit = MIN(paths->node_limit, paths->node_count + SPARE_BUSY_NODES);
 }
 
 void call_paths_enter_slowly(struct call_paths *paths, struct timeline_stack *stack)

@@ -59,6 +59,10 @@ void call_paths_deinit(struct call_paths *paths);
 // Frees all but the results.
 void call_paths_finish(struct call_paths *paths);
 
+// Gives an empty tree the heaviest nodes of one from scout_paths(). If it would be slow to fill
+// with the rest, it is limited to those and a few more.
+void call_paths_seed(struct call_paths *paths, const struct call_paths *scouted);
+
 // The slow half of call_paths_enter().
 void call_paths_enter_slowly(struct call_paths *paths, struct timeline_stack *stack);
 

@@ -294,6 +294,8 @@ struct error *profile_read(struct timeline *timeline, const struct timeline_sele
 {
     const struct timeline_catalog *catalog = timeline_catalog(timeline);
     profile_init(ret, catalog, selection, request);
+    if (request.scouted)
+        call_paths_seed(&ret->paths, request.scouted);
     struct error *error =
         catalog->job_size ? job_gather(timeline, ret) : read_at_once(timeline, ret);
     call_paths_finish(&ret->paths);

@@ -46,7 +46,8 @@ struct overhead {
 };
 
 struct profile_request {
-    size_t max_tree_nodes; // 0 for no tree
+    size_t max_tree_nodes;            // 0 for no tree
+    const struct call_paths *scouted; // NULL, or from scout_paths(); only for profile_read()
     bool stacks;
     bool sampled_arcs, sampled_lines;
 };

@@ -4,11 +4,14 @@
 #include "report/facts.h"
 #include "report/gpu/gpu.h"
 #include "report/report.h"
+#include "report/scout.h"
+#include "report/stragglers/stragglers.h"
 
 #include <sys/param.h>
 
 enum {
     MAX_CONTENT_BYTES = 4500000,
+    MAX_UNSCOUTED_SLICES = 10000000,
     MAX_ROWS = 2000,
     MAX_NODES = 20000,
     TEXT_WIDTH = 400,
@@ -106,24 +109,41 @@ static struct error *write_page(struct timeline *timeline, const struct profile 
     return NULL;
 }
 
+// Filling a tree of every path can take ten times as long as a flat profile does.
+static struct error *read_profile(struct timeline *timeline,
+                                  const struct timeline_selection *selection, struct profile *ret)
+{
+    struct profile_request request = { .max_tree_nodes = MAX_TREE_NODES, .sampled_lines = true };
+    cleanup(call_paths_deinit) struct call_paths scouted = { 0 };
+    if (timeline_count_slices(timeline, selection) > MAX_UNSCOUTED_SLICES) {
+        struct error *error = scout_paths(timeline, selection, &scouted);
+        if (error)
+            return error;
+        request.scouted = &scouted;
+    }
+    return profile_read(timeline, selection, request, ret);
+}
+
 struct error *html_export(const struct export_request *request, struct output *output,
                           struct export_result *ret)
 {
     (void)ret;
-    struct error *error = output_start(output);
-    if (error)
-        return error;
+    struct timeline *timeline = request->timeline;
     struct timeline_selection selection = request->selection;
     selection.activity = "reading";
-    cleanup(profile_deinit) struct profile profile;
-    error = profile_read(
-        request->timeline, &selection,
-        (struct profile_request){ .max_tree_nodes = MAX_TREE_NODES, .sampled_lines = true },
-        &profile);
+    cleanup(stragglers_deinit) struct stragglers stragglers = { 0 };
+    cleanup(profile_deinit) struct profile profile = { 0 };
     cleanup(gpu_report_deinit) struct gpu_report gpu = { 0 };
+    struct error *error = output_start(output);
+    bool seeks_stragglers = !error && stragglers_are_quick(timeline);
+    if (seeks_stragglers)
+        error = stragglers_read(timeline, &selection, &stragglers);
+    if (!error)
+        error = read_profile(timeline, &selection, &profile);
+    profile.stragglers = seeks_stragglers ? &stragglers : NULL;
     if (!error && (profile.kinds[NAME_KERNEL].calls || profile.kinds[NAME_COPY].calls)) {
-        error = gpu_read(request->timeline, &profile, &gpu);
+        error = gpu_read(timeline, &profile, &gpu);
         profile.gpu = &gpu;
     }
-    return error ? error : write_page(request->timeline, &profile, output);
+    return error ? error : write_page(timeline, &profile, output);
 }

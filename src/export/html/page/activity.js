@@ -7,7 +7,10 @@ import { formatSize, formatTime } from './units.js';
 /** @typedef {{value: HTMLElement, series: Series, format: (level: number) => string}} Readout */
 
 /** @param {number} level */
-const formatShare = (level) => `${Math.round(100 * level)}%`;
+const formatShare = (level) => level > 0 && level < 0.005 ? '<1%' : `${Math.round(100 * level)}%`;
+
+// Of a chart's height, so that a step in which anything happened is not drawn empty.
+const LEAST_HEIGHT = 0.03;
 
 // The top of a chart is a round number, at or only a hair below its highest level.
 /** @type {Record<string, {format: (level: number) => string, top: (most: number) => number}>} */
@@ -18,14 +21,13 @@ const chartUnits = {
 };
 
 /**
- * The area between two rows of levels, in a box that is 1 high and has a unit of width for each.
+ * The area between two rows of heights, in a box that is 1 high and has a unit of width for each.
  * @param {number[]} lower
  * @param {number[]} upper
- * @param {number} top
  */
-function areaBetween(lower, upper, top) {
-    const forth = upper.map((level, i) => `V${1 - level / top}H${i + 1}`);
-    const back = lower.map((level, i) => `V${1 - level / top}H${i}`).reverse();
+function areaBetween(lower, upper) {
+    const forth = upper.map((level, i) => `V${1 - level}H${i + 1}`);
+    const back = lower.map((level, i) => `V${1 - level}H${i}`).reverse();
     return `M0 1${forth.join('')}${back.join('')}Z`;
 }
 
@@ -35,13 +37,16 @@ function areaBetween(lower, upper, top) {
  */
 function plot(stack, topFor) {
     const { from_ns, to_ns, step_ns } = content.activity;
-    const edges = [stack[0].values.map(() => 0)];
-    stack.forEach(({ values }, i) => edges.push(values.map((level, at) => edges[i][at] + level)));
-    const top = topFor(Math.max(...edges[stack.length])) || 1;
+    const sums = stack[0].values.map(
+        (_, at) => stack.reduce((sum, { values }) => sum + values[at], 0));
+    const top = topFor(Math.max(...sums)) || 1;
+    const edges = [sums.map(() => 0)];
+    stack.forEach(({ values }, i) => edges.push(values.map((level, at) =>
+        edges[i][at] + (level && level * Math.max(1 / top, LEAST_HEIGHT / sums[at])))));
     const picture = svg('svg',
         { viewBox: `0 0 ${(to_ns - from_ns) / step_ns} 1`, preserveAspectRatio: 'none' },
         ...stack.map(({ role }, i) =>
-            svg('path', { class: role, d: areaBetween(edges[i], edges[i + 1], top) })));
+            svg('path', { class: role, d: areaBetween(edges[i], edges[i + 1]) })));
     return { top, element: html('div', { class: 'plot' }, picture) };
 }
 
@@ -72,7 +77,8 @@ function threadRow(series, readouts) {
     readouts.push({ value, series, format: formatShare });
     return html('div', { class: 'chart thread' },
         html('div', { class: 'side' },
-            html('span', { class: 'key' }, html('span', { title: series.title }, series.title), value)),
+            html('span', { class: 'key' },
+                html('span', { title: series.title }, series.title), value)),
         plot([series], () => 1).element);
 }
 
@@ -92,7 +98,7 @@ function timeAxis() {
 
 export function activitySection() {
     const { from_ns, to_ns, step_ns, charts, threads } = content.activity;
-    if (!charts.length) return false;
+    if (!charts.length) return undefined;
     const length = to_ns - from_ns;
     const steps = charts[0].series[0].values.length;
     /** @type {Readout[]} */

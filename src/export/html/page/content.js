@@ -14,7 +14,13 @@
  * @property {string} advice  why there are no traced events, or ''
  *
  * @typedef {{title: string, value: string, note: string}} Figure
- * @typedef {{text: string, remedy: string, stake_ns: number, whole_ns: number, whole: string}} Finding
+ *
+ * @typedef {object} Finding
+ * @property {string} text
+ * @property {string} remedy
+ * @property {number} stake_ns
+ * @property {number} whole_ns
+ * @property {string} whole  what whole_ns is, in words
  *
  * @typedef {object} Device
  * @property {string} title
@@ -27,19 +33,24 @@
  *
  * @typedef {{title: string, role: string, values: number[]}} Series  the mean level in each step
  * @typedef {{title: string, unit: 'threads' | 'share' | 'bytes', series: Series[]}} Chart
- * @typedef {{from_ns: number, to_ns: number, step_ns: number, charts: Chart[], threads: Series[]}} Activity
+ * @typedef {object} Activity
+ * @property {number} from_ns
+ * @property {number} to_ns
+ * @property {number} step_ns
+ * @property {Chart[]} charts
+ * @property {Series[]} threads  the share of each step in which each ran
  *
  * @typedef {object} Flame
  * @property {string} title
  * @property {boolean} sampled
  * @property {number} total_ns
- * @property {[name: number, depth: number, total: number, self: number, count: number, levels: number][]} nodes
- *     each before its children; one with several levels is a function that calls only itself
+ * @property {number[][]} nodes  name, depth, total, self, count and levels; each before its
+ *     children. One with several levels is a function that calls only itself
  * @property {number} hidden  the nodes that the page has no room for
  * @property {boolean} cut  the tree itself was full
  *
  * @typedef {'name' | 'text' | 'share' | 'time' | 'count' | 'size' | 'id'} ColumnType
- *     A name is a position in `names`, and a share is a time that is also shown as a part of `whole`.
+ *     A name is a position in `names`. A share is a time, also shown as a part of `whole`.
  * @typedef {number | string | null} Cell
  * @typedef {object} Table
  * @property {string} title

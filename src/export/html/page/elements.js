@@ -51,7 +51,8 @@ export function withValues(element, values) {
  * @param {number} whole
  */
 export function meter(part, whole) {
-    return withValues(html('span', { class: 'meter' }), { share: Math.min(part / (whole || 1), 1) });
+    const share = Math.min(part / (whole || 1), 1);
+    return withValues(html('span', { class: 'meter' }), { share });
 }
 
 /**

@@ -32,6 +32,7 @@ export class FlameGraph {
     /** @type {Frame[]} */
     found = [];
 
+    tabs = tabs(content.flames.map(({ title }) => title), (index) => this.show(index));
     search = searchBox('Search names and files', () => this.find());
     tally = html('span', { class: 'muted', role: 'status' });
     reset = button('Reset zoom', () => this.zoom(this.frames[0]));
@@ -39,9 +40,7 @@ export class FlameGraph {
     details = html('div', { class: 'details' });
     remark = html('p', { class: 'remark' });
     element = section('Flame graph', html('div', { class: 'card' },
-        html('div', { class: 'tools' },
-            tabs(content.flames.map(({ title }) => title), (index) => this.show(index)),
-            this.tally, this.search, this.reset),
+        html('div', { class: 'tools' }, this.tabs, this.tally, this.search, this.reset),
         this.details, this.graph, this.remark));
 
     constructor() {
@@ -62,15 +61,15 @@ export class FlameGraph {
         const { sampled, hidden, cut } = this.flame;
         this.remark.textContent = [
             `Width is ${sampled ? 'CPU time' : 'wall time, added up over threads'}.`,
-            'Click to zoom, or move with the arrows and press Enter. Esc zooms out, and / searches.',
-            hidden ? `The ${formatCounted(hidden, 'lightest path')} count only in their callers.` : '',
-            cut ? 'The tree was full, so paths that were first seen late are left out.' : '',
+            'Click to zoom, or use the arrows and Enter. Esc zooms out, and / searches.',
+            hidden ? `This page has no room for ${formatCounted(hidden, 'lighter path')}.` : '',
+            cut ? 'There were too many paths to follow, so some count only in their callers.' : '',
         ].join(' ');
         this.find();
     }
 
     /**
-     * Searches for a name, in the first graph that has it.
+     * Searches for a name that some graph has, and turns to that graph.
      * @param {number} name
      */
     reveal(name) {
@@ -79,7 +78,7 @@ export class FlameGraph {
         const hasName = (flame) => flame.nodes.some(([each]) => content.names[each].text === text);
         this.search.value = text;
         const index = content.flames.findIndex(hasName);
-        if (index >= 0 && !hasName(this.flame)) this.element.querySelectorAll('button')[index].click();
+        if (!hasName(this.flame)) this.tabs.querySelectorAll('button')[index].click();
         this.zoomed = this.frames[0];
         this.find();
         this.element.scrollIntoView();
@@ -110,8 +109,8 @@ export class FlameGraph {
         this.boxes = new Map(shown.map((frame) => [frame, this.box(frame, shown[0].depth)]));
         // A match that is too narrow to draw would otherwise leave no sign.
         for (const [frame, box] of this.boxes) {
-            box.classList.toggle('conceals', frame.depth >= this.zoomed.depth && frame.children.some(
-                (child) => (child.matches || child.hasMatchInside) && !this.boxes.has(child)));
+            box.classList.toggle('conceals', frame.depth >= this.zoomed.depth &&
+                frame.children.some((child) => child.holdsMatch && !this.boxes.has(child)));
         }
         this.graph.replaceChildren(...this.boxes.values());
         const deepest = shown.reduce((most, frame) => Math.max(most, frame.depth), 0);
@@ -129,7 +128,8 @@ export class FlameGraph {
         const name = nameOf(frame);
         const isWhole = frame.depth <= zoomed.depth;
         const share = isWhole ? 1 : frame.total / zoomed.total;
-        const label = (name.label ?? name.text) + (frame.levels > 1 ? ` [${frame.levels} deep]` : '');
+        const folded = frame.levels > 1 ? ` [${frame.levels} deep]` : '';
+        const label = (name.label ?? name.text) + folded;
         const box = html('div', {
             role: 'treeitem', tabindex: frame === zoomed ? 0 : -1, 'aria-level': frame.depth + 1,
             'aria-label': `${label}, ${formatTime(frame.total)}`,

@@ -12,7 +12,7 @@
  * @property {Frame | undefined} parent
  * @property {Frame[]} children
  * @property {boolean} matches
- * @property {boolean} hasMatchInside
+ * @property {boolean} holdsMatch  it, or a frame inside it, matches
  */
 
 /**
@@ -20,7 +20,7 @@
  * @param {import('./content.js').Flame} flame
  */
 export function buildFrames(flame) {
-    const unsearched = { matches: false, hasMatchInside: false };
+    const unsearched = { matches: false, holdsMatch: false };
     /** @type {Frame[]} */
     const frames = [{
         name: -1, depth: 0, start: 0, total: flame.total_ns, self: 0, count: 0, levels: 1,
@@ -53,12 +53,12 @@ export function searchFrames(frames, matches) {
     const outermost = [];
     for (const frame of frames) {
         frame.matches = matches[frame.name] ?? false;
-        frame.hasMatchInside = false;
+        frame.holdsMatch = frame.matches;
         if (frame.matches && !covered.has(frame.parent)) outermost.push(frame);
         if (frame.matches || covered.has(frame.parent)) covered.add(frame);
     }
     for (const frame of [...frames].reverse()) {
-        if (frame.parent && (frame.matches || frame.hasMatchInside)) frame.parent.hasMatchInside = true;
+        if (frame.parent && frame.holdsMatch) frame.parent.holdsMatch = true;
     }
     return outermost.sort((a, b) => b.total - a.total);
 }
@@ -71,15 +71,15 @@ export function searchFrames(frames, matches) {
 export function visibleFrames(zoomed, limits) {
     /** @type {Frame[]} */
     const shown = [];
-    for (let above = zoomed.parent; above && shown.length < limits.ancestors; above = above.parent) {
-        shown.unshift(above);
+    for (let at = zoomed.parent; at && shown.length < limits.ancestors; at = at.parent) {
+        shown.unshift(at);
     }
+    const least = Math.max(zoomed.total * limits.leastShare, 1);
     const pending = [zoomed];
     for (let frame; (frame = pending.pop());) {
         shown.push(frame);
         if (frame.depth - zoomed.depth === limits.depth) continue;
-        pending.push(...frame.children.filter(
-            (child) => child.total >= zoomed.total * limits.leastShare && child.total > 0).reverse());
+        pending.push(...frame.children.filter((child) => child.total >= least).reverse());
     }
     return shown;
 }

@@ -22,7 +22,7 @@ function offerTheme(toggle) {
 const flameGraph = content.flames.length ? new FlameGraph() : undefined;
 const tables = content.tables.length ? new Tables((name) => flameGraph?.reveal(name)) : undefined;
 const sections = [findingsSection(), activitySection(), devicesSection(), flameGraph?.element,
-    tables?.element, summarySection()].flatMap((each) => each ? [each] : []);
+    tables?.element, summarySection()].filter((each) => each !== undefined);
 
 document.title = `${content.run.command} – ticktrail report`;
 document.querySelector('main')?.append(heading(), ...sections);

@@ -36,7 +36,8 @@ function findingItem(finding) {
 }
 
 export function findingsSection() {
-    return content.findings.length > 0 && section('Findings',
+    if (!content.findings.length) return undefined;
+    return section('Findings',
         html('ol', { class: 'card findings' }, ...content.findings.map(findingItem)));
 }
 
@@ -47,8 +48,8 @@ export function summarySection() {
         list.append(html('dd', {}, text));
     }
     const { advice } = content.run;
-    return section('Summary',
-        html('div', { class: 'card summary' }, list, advice && html('p', { class: 'remark' }, advice)));
+    return section('Summary', html('div', { class: 'card summary' },
+        list, advice && html('p', { class: 'remark' }, advice)));
 }
 
 /** @param {import('./content.js').Device} device */
@@ -76,7 +77,8 @@ function deviceCard(device) {
 
 export function devicesSection() {
     const { shown, hidden, exact } = content.devices;
-    return shown.length > 0 && section('GPUs', ...shown.map(deviceCard),
+    if (!shown.length) return undefined;
+    return section('GPUs', ...shown.map(deviceCard),
         !exact && html('p', { class: 'remark' }, 'Some of these figures are estimates.'),
         hidden > 0 && html('p', { class: 'remark' },
             `ticktrail report --gpu --limit all has ${formatCounted(hidden, 'more device')}.`));

@@ -33,6 +33,7 @@ export class Tables {
     descending = true;
     showsAll = false;
 
+    tabs = tabs(content.tables.map(({ title }) => title), (index) => this.show(index));
     filter = searchBox('Filter rows', () => this.fill());
     head = html('tr');
     body = html('tbody');
@@ -42,9 +43,9 @@ export class Tables {
         this.fill();
     });
     element = section('Tables', html('div', { class: 'card' },
-        html('div', { class: 'tools' },
-            tabs(content.tables.map(({ title }) => title), (index) => this.show(index)), this.filter),
-        html('div', { class: 'scroller' }, html('table', {}, html('thead', {}, this.head), this.body)),
+        html('div', { class: 'tools' }, this.tabs, this.filter),
+        html('div', { class: 'scroller' },
+            html('table', {}, html('thead', {}, this.head), this.body)),
         html('p', { class: 'remark' }, this.remark, this.more)));
 
     /** @param {(name: number) => void} reveal  shows a name in a flame graph */
@@ -64,9 +65,8 @@ export class Tables {
         this.head.replaceChildren(...this.table.columns.map(({ title, type }, column) =>
             html('th', { scope: 'col', class: type }, button(title, () => this.sort(column)))));
         const { remark, hidden } = this.table;
-        this.remark.textContent = remark + (hidden
-            ? ` This page has no room for ${formatCounted(hidden, 'lesser row')}: see ticktrail report.`
-            : '');
+        this.remark.textContent = !hidden ? remark
+            : `${remark} This page has no room for ${formatCounted(hidden, 'lesser row')}.`;
         this.fill();
     }
 
@@ -84,9 +84,10 @@ export class Tables {
         const matches = matchNames(wanted);
         const { type } = columns[this.column];
         const sign = this.descending ? -1 : 1;
-        return rows.filter((row) => row.some((cell, i) => columns[i].type === 'name'
-            ? matches[Number(cell)]
-            : ['text', 'id'].includes(columns[i].type) && String(cell).toLowerCase().includes(wanted)))
+        /** @type {(cell: Cell, i: number) => boolean} */
+        const isWanted = (cell, i) => columns[i].type === 'name' ? matches[Number(cell)]
+            : ['text', 'id'].includes(columns[i].type) && `${cell}`.toLowerCase().includes(wanted);
+        return rows.filter((row) => row.some(isWanted))
             .sort((a, b) => sign * compareCells(type, a[this.column], b[this.column]));
     }
 
@@ -123,7 +124,8 @@ export class Tables {
         const name = content.names[cell];
         const label = name.label ?? name.text;
         return html('div', { title: name.text },
-            this.inFlames.has(name.text) ? button(label, () => this.reveal(cell), { class: 'symbol' })
+            this.inFlames.has(name.text)
+                ? button(label, () => this.reveal(cell), { class: 'symbol' })
                 : html('span', { class: 'symbol' }, label),
             ...nameDetails(name));
     }

@@ -38,7 +38,9 @@ export const formatCount = (count) => count.toLocaleString('en-US');
  * @param {number} count
  * @param {string} noun
  */
-export const formatCounted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+export function formatCounted(count, noun) {
+    return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
 
 /**
  * @param {number} part
