@@ -252,7 +252,7 @@ static void announce(const struct options *options, const struct export_result *
 {
     uint64_t lost = count_lost(timeline_catalog(options->reading.timeline));
     if (lost)
-        say("counts and times are too low, since the recording lost %s event%s",
+        say("counts and times may be too low, since the recording lost %s event%s",
             format_count(lost).text, lost == 1 ? "" : "s");
     if (result->warning)
         say("%s", result->warning);

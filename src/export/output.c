@@ -236,6 +236,11 @@ void output_write(struct output *output, const void *bytes, size_t size)
     }
 }
 
+bool output_has_failed(const struct output *output)
+{
+    return output->errno_value != 0;
+}
+
 struct error *output_commit(struct output *output)
 {
     struct error *error = end_file(output);

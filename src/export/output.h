@@ -32,6 +32,7 @@ size_t output_find_stale_parts(const struct output *output, char **ret_first);
 
 // A failure is kept for the next call that returns an error.
 void output_write(struct output *output, const void *bytes, size_t size);
+bool output_has_failed(const struct output *output);
 
 struct error *output_commit(struct output *output);
 

@@ -65,9 +65,12 @@ def assert_sql_has_the_report(path, profile):
                                *keys)
     sensed = sql(path, "SELECT kind, process_id, iif(level, max(peak), sum(value)) AS sum "
                        "FROM readings GROUP BY trail_id, process_id, gpu, kind, name")
-    assert sorted((row["kind"], str(row["process_id"]), round(row["sum"])) for row in sensed) == \
-        sorted((row["name"], str(row["process"]), round(row["total"] or row["peak"] or 0))
-               for row in profile["resources"])
+    # The report's JSON has six digits of a number that is not whole.
+    assert sorted((row["kind"], str(row["process_id"]), row["sum"]) for row in sensed) == [
+        (*owner, pytest.approx(figure, rel=1e-5 * isinstance(figure, float)))
+        for *owner, figure in sorted(
+            (row["name"], str(row["process"]), row["total"] or row["peak"] or 0)
+            for row in profile["resources"])]
     assert sql(path, "SELECT start_ns, start_ns + total_ns to_ns, lost, complete FROM run") == [
         {"start_ns": profile["from_ns"], "to_ns": profile["to_ns"], "lost": profile["lost"],
          "complete": profile["complete"]}]
@@ -175,9 +178,13 @@ def test_messages(tmp_path):
 
 
 def test_a_jobs_ranks(tmp_path):
-    for rank in range(2):
-        record(tmp_path, compile_program("fib.c"), 5 + rank, name="job",
-               env={"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": 2, "PMIX_NAMESPACE": "a"})
+    (tmp_path / "job").mkdir()
+    for rank, count in enumerate((15, 25)):
+        script = Script(pid=100 + rank, rank=rank, size=2)
+        for _ in range(count):
+            with script.main.function("fib"):
+                script.main.spend(US)
+        script.write(tmp_path / "job")
     calls = of_type(assert_formats_agree(tmp_path, tmp_path / "job"), "call")
     assert collections.Counter(call["rank"] for call in calls if call["name"] == "fib") == \
         {0: 15, 1: 25}
@@ -210,7 +217,7 @@ def test_counted_calls_add_up_and_their_times_are_not_exact(tmp_path):
 
 
 def test_lost_events_show_in_every_format(tmp_path):
-    with Steps(tmp_path, "--on-full", "drop") as steps:
+    with Steps(tmp_path, "--on-full", "drop", "--sampler", "off") as steps:
         steps.recorder.send_signal(signal.SIGSTOP)
         wait_until(lambda: state_of(steps.recorder.pid) == "T")
         steps.do("leaf 1000000")

@@ -30,6 +30,8 @@ static void put_commas(byte_buffer *out, size_t count)
 static void put_record(void *context, const struct record *record)
 {
     struct csv *csv = context;
+    if (output_has_failed(csv->output))
+        return;
     const struct layout *layout = &csv->layouts[record->type];
     byte_buffer *out = &csv->out;
     put_string(out, layout->name);

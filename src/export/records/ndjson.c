@@ -13,6 +13,8 @@ struct ndjson {
 static void put_record(void *context, const struct record *record)
 {
     struct ndjson *ndjson = context;
+    if (output_has_failed(ndjson->output))
+        return;
     const struct layout *layout = &ndjson->layouts[record->type];
     byte_buffer *out = &ndjson->out;
     put_string(out, "{\"type\":\"");

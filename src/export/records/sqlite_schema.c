@@ -33,9 +33,9 @@ static const char summaries[] =
     "WHERE n.kind = 'function' GROUP BY caller_id, name_id HAVING sum(count) > 0;\n"
 
     "CREATE VIEW launches AS\n"
-    "SELECT operations.*, calls.name AS api_call, calls.caller, calls.id AS call_id\n"
+    "SELECT operations.*, n.name AS api_call, c.name AS caller, r.id AS call_id\n"
     "FROM operations LEFT JOIN raw_calls r ON r.link = operations.link\n"
-    "  LEFT JOIN calls ON calls.id = r.id;\n"
+    "  LEFT JOIN names n ON n.id = r.name_id LEFT JOIN names c ON c.id = r.caller_id;\n"
 
     "CREATE VIEW stacks AS\n"
     "WITH RECURSIVE path (frame_id, id) AS (\n"
