@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "report/facts.h"
+#include "timeline/job_files.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -13,7 +14,7 @@ static const char help[] =
     "       ticktrail diff [OPTION...] OLD... --vs NEW...\n\n"
     "Says which functions, ranges, API calls, kernels and copies got slower, also\n"
     "across rebuilds. Several runs a side tell change from noise: record five of\n"
-    "each, in turns. A folder stands for the runs or the one job in it.\n\n"
+    "each, in turns. A folder stands for the trails or the jobs in it.\n\n"
     "Options:\n"
     "      --vs             what follows is new, and what precedes is old\n"
     "      --fail-over PERCENT\n"
@@ -165,16 +166,37 @@ static struct error *open_run(const struct command *command, char *path, struct 
 }
 
 // A run that ended early, or whose trail did, would pass for a fast one.
-static struct error *check_whole(const struct command *command, const struct profile *profile,
-                                 const char *path)
+static const char *fault_of(const struct command *command, const struct profile *profile)
 {
     const struct timeline_catalog *catalog = profile->catalog;
-    const char *fault = has_gaps(catalog)       ? "has lost events"
-                        : !profile->is_complete ? "is cut short"
-                                                : NULL;
     for (size_t i = 0; i < catalog->source_count; i++)
         if (catalog->sources[i].wait_status > 0)
-            fault = "is of a command that failed";
+            return "is of a command that failed";
+    if (catalog->missing_ranks.runs.count || catalog->unreadable_count)
+        return "lacks the trails of some ranks";
+    if (!profile->is_complete)
+        return "is cut short or damaged";
+    bool needs_samples =
+        command->request.samples || !vector_last(&command->diff.runs)->has_timed_functions;
+    return count_lost(catalog) > (needs_samples ? 0 : catalog->lost[LOSS_SAMPLES])
+               ? "has lost events"
+               : NULL;
+}
+
+static struct error *add_run(struct command *command, enum side side, char *path)
+{
+    cleanup(reading_deinit) struct reading reading = { 0 };
+    struct error *error = open_run(command, path, &reading);
+    if (error)
+        return error;
+    reading.selection.activity = "reading";
+    cleanup(profile_deinit) struct profile profile;
+    error = profile_read(reading.timeline, &reading.selection,
+                         (struct profile_request){ .sampled_arcs = true }, &profile);
+    if (error)
+        return error;
+    diff_add_run(&command->diff, side, path, &profile);
+    const char *fault = fault_of(command, &profile);
     if (fault && command->can_fail)
         return error_create("%s %s, so it cannot decide --fail-over. Record it again", path, fault);
     if (fault)
@@ -182,37 +204,12 @@ static struct error *check_whole(const struct command *command, const struct pro
     return NULL;
 }
 
-static struct error *add_run(struct command *command, enum side side, const char *path,
-                             struct reading *reading)
+static struct error *add_path(struct command *command, enum side side, const char *path)
 {
-    reading->selection.activity = "reading";
-    cleanup(profile_deinit) struct profile profile;
-    struct error *error = profile_read(reading->timeline, &reading->selection,
-                                       (struct profile_request){ .sampled_arcs = true }, &profile);
-    if (!error)
-        error = check_whole(command, &profile, path);
-    if (!error)
-        diff_add_run(&command->diff, side, path, &profile);
-    return error;
-}
-
-static struct error *add_path(struct command *command, enum side side, char *path)
-{
-    cleanup(reading_deinit) struct reading whole = { 0 };
-    struct error *error = open_run(command, path, &whole);
-    if (error)
-        return error;
-    const struct timeline_catalog *catalog = timeline_catalog(whole.timeline);
-    if (catalog->sources[0].launcher || !strcmp(catalog->sources[0].path, path))
-        return add_run(command, side, path, &whole);
-    if (catalog->unreadable_count)
-        return error_create("%s", catalog->unreadable[0]);
-    for (size_t i = 0; !error && i < catalog->source_count; i++) {
-        autofree char *file = xstrdup(catalog->sources[i].path);
-        cleanup(reading_deinit) struct reading one = { 0 };
-        error = open_run(command, file, &one);
-        error = error ? error : add_run(command, side, file, &one);
-    }
+    cleanup(job_files_deinit) struct job_files runs;
+    struct error *error = job_files_list_runs(path, &runs);
+    for (size_t i = 0; !error && i < runs.files.count; i++)
+        error = add_run(command, side, runs.files.items[i].path);
     return error;
 }
 

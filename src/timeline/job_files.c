@@ -168,6 +168,33 @@ static struct error *add_folder(const char *path, struct job_files *all)
     return error;
 }
 
+static bool is_job_folder(const char *path)
+{
+    cleanup(job_files_deinit) struct job_files list = { 0 };
+    error_destroy(list_folder(path, &list, NULL));
+    return is_job(&list);
+}
+
+struct error *job_files_list_runs(const char *path, struct job_files *ret)
+{
+    *ret = (struct job_files){ 0 };
+    path_list folders = { 0 };
+    struct error *error =
+        !is_folder(path) || is_job_folder(path) ? NULL : list_folder(path, ret, &folders);
+    vector_for_each (folder, &folders) {
+        if (is_job_folder(*folder))
+            *vector_push(&ret->files) = (struct job_file){ .path = *folder };
+        else
+            free(*folder);
+    }
+    vector_deinit(&folders);
+    // Opening an empty folder gives the error.
+    if (!ret->files.count)
+        *vector_push(&ret->files) = (struct job_file){ .path = xstrdup(path) };
+    vector_sort(&ret->files, compare_files);
+    return error;
+}
+
 // `names_are_ranks` is learnt from the first trail that opens, and saves opening a job's others.
 // They are not where srun has started a torchrun on each host.
 static bool may_hold(const struct job_file *file, const struct rank_set *ranks,

@@ -1,4 +1,4 @@
-// Inside the timeline: the trails that the user's paths stand for.
+// The trails that the user's paths stand for.
 #pragma once
 
 #include "base/rank_set.h"
@@ -19,4 +19,9 @@ struct job_files {
 // error too.
 struct error *job_files_list(const char *const *paths, size_t path_count,
                              const struct rank_set *ranks, struct job_files *ret);
+
+// The paths of the separate runs that one stands for: itself if it is a file or a job's folder, or
+// else the trails and jobs in it. Deinit it after an error too.
+struct error *job_files_list_runs(const char *path, struct job_files *ret);
+
 void job_files_deinit(struct job_files *files);

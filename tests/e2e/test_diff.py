@@ -10,6 +10,7 @@ import pytest
 
 from harness import compile_program, record, ticktrail
 from scripted_trail import MS, Script
+from test_colour import on_terminal
 
 BASE = {f"f{number}": (20 + number) * MS for number in range(10)}
 
@@ -73,13 +74,16 @@ def test_one_run_a_side_gives_exact_figures(write):
     assert ["slower", "40.0", "ms", "60.0", "ms", "+50.0%", "same", "parse"] in \
         [line.split() for line in text.splitlines()]
     assert "unknown with one run a side" in text
-    assert "main" not in text.split() and "main" in ticktrail("diff", "--all", old, new).stdout.split()
+    assert "main" not in text.split()
+    assert "main" in ticktrail("diff", "--all", old, new).stdout.split()
+    assert "\033[1mFunctions, by self time\033[0m" in on_terminal("stdout", "diff", old, new)[0]
 
     rows = list(csv.DictReader(io.StringIO(ticktrail("diff", "--format", "csv", old, new).stdout)))
     assert [(each["kind"], each["name"], each["verdict"], each["new_ns"], each["noise"])
             for each in rows] == [
         ("run", "", "same", "95500000", ""), ("function", "parse", "slower", "60000000", ""),
-        ("function", "emit", "faster", "25000000", ""), ("function", "main", "same", "10000000", "")]
+        ("function", "emit", "faster", "25000000", ""),
+        ("function", "main", "same", "10000000", "")]
 
 
 @pytest.mark.parametrize("limit, status", [("5%", 1), ("9.9%", 1), ("10.1%", 0)])
@@ -131,10 +135,24 @@ def test_noise_is_students_limit_times_the_standard_error(write):
     new = [write({"only": length * MS}) for length in (180, 200, 220)]
     # Two rows share 2%, and tables give 4.604 for 1% with four degrees of freedom.
     assert row(diff(*old, "--vs", *new), "only")["noise"] == pytest.approx(
-        4.604 * 0.1 * math.sqrt(2 / 3), rel=1e-3)
+        math.expm1(4.604 * 0.1 * math.sqrt(2 / 3)), rel=1e-3)
     # And 5.841 with three.
     assert row(diff(*old, "--vs", new[0], new[2]), "only")["noise"] == pytest.approx(
-        5.841 * math.sqrt(0.04 / 3) * math.sqrt(1 / 3 + 1 / 2), rel=1e-3)
+        math.expm1(5.841 * math.sqrt(0.04 / 3) * math.sqrt(1 / 3 + 1 / 2)), rel=1e-3)
+    # Noise multiplies, so a fall has the inverse limit.
+    assert row(diff(*new, "--vs", *old), "only")["noise"] == pytest.approx(
+        -math.expm1(-4.604 * 0.1 * math.sqrt(2 / 3)), rel=1e-3)
+
+
+def test_one_stalled_run_is_not_a_change(write):
+    def runs(*lengths):
+        return [write({"work": 1000 * MS, "flush": length}) for length in lengths]
+    old = runs(10_000, 11_000, 9_000, 10_000, 10_000)
+    for stall in 2 * MS, 100 * MS, 10_000 * MS:
+        found = diff("--fail-over", "5%", "--min-share", "0%", *old, "--vs", *old[:4], *runs(stall))
+        assert changes(found) == {}
+    found = diff(*old, "--vs", *runs(60 * MS, 100 * MS, 80 * MS, 140 * MS, 90 * MS))
+    assert changes(found) == {"flush": "slower"}
 
 
 def test_a_change_shows_through_the_machines_changes_of_speed(write):
@@ -160,19 +178,40 @@ def test_noise_alone_passes(write):
 def test_a_change_to_most_functions_is_not_taken_for_the_machines(write, factor, spared, verdict):
     chance = random.Random(3)
     changed = {name: factor for name in BASE if name not in spared}
-    found = diff(*noisy(write, chance, pace=0.01), "--vs", *noisy(write, chance, changed, pace=0.01))
+    found = diff(*noisy(write, chance, pace=0.01), "--vs",
+                 *noisy(write, chance, changed, pace=0.01))
     assert changes(found) == dict.fromkeys(changed, verdict)
     assert found["run"]["verdict"] == verdict
 
 
-def test_few_samples_are_noise_even_in_one_run(write):
+@pytest.fixture
+def sampled(write):
     def sampled(**counts):
+        """A name such as a_b is a stack."""
         def act(thread):
             for name, count in counts.items():
                 for _ in range(count):
-                    thread.sample("main", name)
+                    thread.sample("main", *name.split("_"))
                     thread.spend(MS)
         return write(act=act)
+    return sampled
+
+
+@pytest.mark.parametrize("old, new", [
+    ({"rare": 1}, {"rare": 5}), ({"rare_leaf": 2}, {"rare": 2, "rare_leaf": 2}),
+    ({"before": 4}, {"after": 6}), ({}, {"after": 2})], ids=str)
+def test_a_handful_of_samples_fails_nothing(sampled, old, new):
+    found = diff("--fail-over", "5%", sampled(often=100, **old), sampled(often=100, **new))
+    assert (found["sampled"], found["slower"]) == (True, 0)
+
+
+def test_many_samples_in_a_new_function_make_its_caller_slower(sampled):
+    found = diff(sampled(often=100), sampled(often=100, after=60))
+    assert changes(found) == {"main": "slower", "after": "new"}
+    assert [row(found, "main")[key] for key in ("new_calls", "change")] == [60, None]
+
+
+def test_few_samples_are_noise_even_in_one_run(sampled):
     found = diff(sampled(rare=20, often=600), sampled(rare=30, often=900))
     assert found["sampled"] and changes(found) == {"often": "slower"}
     assert (row(found, "rare")["old_calls"], row(found, "rare")["change"]) == (20, 0.5)
@@ -186,6 +225,41 @@ def test_a_folder_stands_for_its_runs(write, tmp_path):
     found = diff(tmp_path / "old", tmp_path / "new")
     assert (len(found["old"]), len(found["new"])) == (3, 3)
     assert (row(found, "work")["old_ns"], row(found, "work")["new_ns"]) == (101 * MS, 201 * MS)
+
+
+def write_job(folder, length):
+    folder.mkdir(parents=True)
+    for rank in range(3):
+        script = Script(pid=100 + rank, rank=rank, size=3)
+        play(script.main, {"work": length * (1 + rank)})
+        script.write(folder)
+
+
+def test_a_job_is_one_run_and_a_folder_of_jobs_is_several(tmp_path):
+    for side, length in ("old", 100), ("new", 200):
+        for extra in range(3):
+            write_job(tmp_path / side / f"job-{extra}", (length + extra) * MS)
+    old, new = tmp_path / "old", tmp_path / "new"
+    (old / "notes").mkdir()
+
+    def work(*arguments):
+        found = diff(*arguments)
+        assert changes(found) == {"work": "slower"}
+        return len(found["old"]), row(found, "work")["old_ns"], row(found, "work")["new_ns"]
+
+    assert work(old / "job-0", new / "job-0") == (1, 600 * MS, 1200 * MS)
+    assert work(old, new) == (3, 606 * MS, 1206 * MS)
+    assert work("--ranks", "1", old, new) == (3, 202 * MS, 402 * MS)
+    assert "with no trails in it" in ticktrail("diff", old / "notes", new, status=2).stderr
+    (new / "job-1" / "rank-2.trail").unlink()
+    assert "job-1 lacks the trails of some ranks" in \
+        ticktrail("diff", "--fail-over", "5%", old, new, status=2).stderr
+
+
+def test_it_says_when_it_cannot_compare_functions(tmp_path):
+    trail = record(tmp_path, compile_program("fib.c", hooks="none", flags=["-pg"]), 10,
+                   options=["--sampler", "off"]).trail
+    assert "functions are not compared" in ticktrail("diff", trail, trail).stderr
 
 
 def test_functions_are_matched_across_compilers_and_paths(tmp_path):

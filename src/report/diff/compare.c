@@ -9,8 +9,12 @@
 
 enum {
     FEWEST_PACE_SETTERS = 5,
+    // One stalled run moves its side's mean by one standard error, however long the stall.
+    FEWEST_STANDARD_ERRORS = 2,
     NORMAL_FREEDOM = 1000, // at which Student's distribution is as good as normal
 };
+
+static const struct change unknown_change = { .size = NAN, .noise = NAN };
 
 struct judge {
     const struct diff *diff;
@@ -30,34 +34,43 @@ static void take_means(const struct judge *judge, const double *values, double r
         ret[side] = sums[side] / (double)diff->run_counts[side];
 }
 
-// Noise is taken to be the same share of the time on both sides. `samples` is 0 for exact times.
+// The largest difference of the means that the spread of the runs explains, or NAN if that is not
+// known. Noise is taken to multiply, and to be the same share of the time on both sides.
+static double explained_by_spread(const struct judge *judge, const double *values,
+                                  const double means[SIDE_COUNT], double weight)
+{
+    const struct diff *diff = judge->diff;
+    if (diff->runs.count <= SIDE_COUNT)
+        return NAN;
+    double shares = 0, squared_error = 0;
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        enum side side = diff->runs.items[i].side;
+        double square = pow(values[i] - means[side], 2), count = (double)diff->run_counts[side];
+        shares += square > 0 ? square / pow(means[side], 2) : 0;
+        squared_error += count > 1 ? square / (count * (count - 1)) : 0;
+    }
+    double limit = judge->spread_limit * sqrt(weight * shares / (double)(diff->runs.count - 2));
+    double share = fabs(expm1(means[SIDE_NEW] < means[SIDE_OLD] ? -limit : limit));
+    return fmax(share * means[SIDE_OLD], FEWEST_STANDARD_ERRORS * sqrt(squared_error));
+}
+
+// `samples` is their mean number in a run, or 0 for exact times.
 static struct change measure_change(const struct judge *judge, const double *values, double samples)
 {
     const struct diff *diff = judge->diff;
-    double means[SIDE_COUNT], squares = 0;
+    double means[SIDE_COUNT];
     take_means(judge, values, means);
-    for (size_t i = 0; i < diff->runs.count; i++) {
-        double mean = means[diff->runs.items[i].side];
-        squares += mean > 0 ? pow(values[i] / mean - 1, 2) : 0;
-    }
-    double spread = diff->runs.count > SIDE_COUNT
-                        ? judge->spread_limit * sqrt(squares / (double)(diff->runs.count - 2))
-                        : NAN;
-    if (samples > 0)
-        spread = fmax(spread, judge->count_limit / sqrt(samples));
+    double old = means[SIDE_OLD], rise = means[SIDE_NEW] - old;
     double weight = 1 / (double)diff->run_counts[SIDE_OLD] + 1 / (double)diff->run_counts[SIDE_NEW];
-    return (struct change){ means[SIDE_OLD] > 0 ? means[SIDE_NEW] / means[SIDE_OLD] - 1 : INFINITY,
-                            spread * sqrt(weight) };
-}
-
-static bool is_beyond_noise(struct change change)
-{
-    return isnan(change.noise) || fabs(change.size) > change.noise;
+    double noise = explained_by_spread(judge, values, means, weight);
+    if (samples > 0)
+        noise = fmax(noise, judge->count_limit * (old + rise / 2) * sqrt(weight / samples));
+    return (struct change){ rise ? rise / old : 0, noise / old, fabs(rise) <= noise };
 }
 
 static enum verdict verdict_of(const struct judge *judge, struct change change)
 {
-    if (!is_beyond_noise(change) || fabs(change.size) <= judge->diff->request.least_change)
+    if (change.is_within_noise || fabs(change.size) <= judge->diff->request.least_change)
         return VERDICT_SAME;
     return change.size > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
 }
@@ -71,7 +84,7 @@ static const double *values_of(struct judge *judge, const struct diff_name *name
 
 static struct diff_row judge_name(struct judge *judge, const struct diff_name *name)
 {
-    struct diff_row row = { .kind = name->kind, .name = name->text, .paced = { NAN, NAN } };
+    struct diff_row row = { .kind = name->kind, .name = name->text, .paced = unknown_change };
     take_means(judge, values_of(judge, name, true), row.calls);
     take_means(judge, values_of(judge, name, false), row.ns);
     if (!name->is_on[SIDE_OLD] || !name->is_on[SIDE_NEW]) {
@@ -90,7 +103,7 @@ static struct diff_row judge_name(struct judge *judge, const struct diff_name *n
     row.paced = measure_change(judge, judge->values, samples);
     enum verdict paced = verdict_of(judge, row.paced);
     // Or a function would be slower because the others got faster.
-    bool times_agree = paced == verdict_of(judge, (struct change){ row.plain.size, NAN });
+    bool times_agree = paced == verdict_of(judge, (struct change){ .size = row.plain.size });
     row.goes_by_pace = row.verdict == VERDICT_SAME && paced != VERDICT_SAME && times_agree;
     if (row.goes_by_pace)
         row.verdict = paced;
@@ -135,7 +148,7 @@ static double *find_paces(const struct judge *judge, const struct diff_name *con
         qsort(sorted, setter_count, sizeof(double), compare_doubles);
         paces[run] = (sorted[(setter_count - 1) / 2] + sorted[setter_count / 2]) / 2;
     }
-    if (!is_beyond_noise(measure_change(judge, paces, 0)))
+    if (measure_change(judge, paces, 0).is_within_noise)
         return paces;
     free(paces);
     return NULL;
@@ -143,7 +156,7 @@ static double *find_paces(const struct judge *judge, const struct diff_name *con
 
 static struct diff_row judge_whole(struct judge *judge)
 {
-    struct diff_row row = { .name = "", .calls = { 1, 1 }, .paced = { NAN, NAN } };
+    struct diff_row row = { .name = "", .calls = { 1, 1 }, .paced = unknown_change };
     for (size_t i = 0; i < judge->diff->runs.count; i++)
         judge->values[i] = (double)judge->diff->runs.items[i].length_ns;
     take_means(judge, judge->values, row.ns);
@@ -166,9 +179,11 @@ static int compare_rows(const void *left, const void *right)
 static struct error *choose_figures(struct diff *diff)
 {
     const struct diff_run *timed = NULL, *untimed = NULL, *sampled = NULL, *unsampled = NULL;
+    const struct diff_run *counted = NULL;
     vector_for_each (run, &diff->runs) {
         *(run->has_timed_functions ? &timed : &untimed) = run;
         *(run->has_samples ? &sampled : &unsampled) = run;
+        counted = run->has_untimed_functions ? run : counted;
     }
     diff->is_sampled = diff->request.samples || untimed;
     if (diff->request.samples && !sampled)
@@ -177,6 +192,9 @@ static struct error *choose_figures(struct diff *diff)
         return error_create("%s has timed calls and %s has not. Build and record both alike, or "
                             "compare their samples with --samples",
                             timed->path, untimed->path);
+    if (counted && !sampled)
+        say("functions are not compared: %s did not time them all, and has no samples to stand in",
+            counted->path);
     if (diff->is_sampled && sampled && unsampled)
         say("%s has samples and %s has none, so it counts as spending no time in functions",
             sampled->path, unsampled->path);

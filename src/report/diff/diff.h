@@ -14,7 +14,7 @@ struct diff_run {
     enum side side;
     char *path;
     uint64_t length_ns;
-    bool has_timed_functions, has_samples;
+    bool has_timed_functions, has_untimed_functions, has_samples;
 };
 
 // In one run. `calls` are samples for a sampled function.
@@ -34,6 +34,7 @@ struct diff_name {
 struct diff_arc {
     uint32_t run, caller, callee;
     uint64_t self_ns, total_ns;
+    uint64_t self_samples;
 };
 
 enum verdict {
@@ -48,6 +49,7 @@ enum verdict {
 // As fractions of the old time. The noise is NAN if nothing shows how large it is.
 struct change {
     double size, noise;
+    bool is_within_noise;
 };
 
 struct diff_row {

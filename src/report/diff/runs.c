@@ -39,7 +39,8 @@ static void add_figures(struct diff *diff, const struct view *view)
             name->kind == NAME_FUNCTION ? totals->self_ns : totals->total_ns;
         vector_last(&name->runs)->calls += totals->calls;
     }
-    for (const struct arc *arc = figures->arcs; arc < figures->arcs + figures->arc_count; arc++) {
+    for (size_t i = 0; i < figures->arc_count; i++) {
+        const struct arc *arc = &figures->arcs[i];
         if (arc->caller == TIMELINE_NONE)
             continue;
         struct diff_arc added = {
@@ -48,27 +49,32 @@ static void add_figures(struct diff *diff, const struct view *view)
             .callee = name_number(diff, &names[arc->callee], figures->are_sampled),
             .self_ns = arc->totals.self_ns,
             .total_ns = arc->totals.total_ns,
+            .self_samples =
+                figures->are_sampled ? view->profile->samples.arcs.items[i].weight.self : 0,
         };
         *vector_push(&diff->arcs) = added;
     }
 }
 
-static bool has_timed_functions(const struct profile *profile)
+static bool has_untimed_functions(const struct timeline_catalog *catalog)
 {
-    for (uint32_t i = 0; i < profile->catalog->timing_count; i++)
-        if (timeline_timing(profile->catalog, i) != TIMING_WHOLE)
-            return false;
-    return profile->kinds[NAME_FUNCTION].self_ns;
+    for (uint32_t i = 0; i < catalog->timing_count; i++)
+        if (timeline_timing(catalog, i) != TIMING_WHOLE)
+            return true;
+    return false;
 }
 
 void diff_add_run(struct diff *diff, enum side side, const char *path,
                   const struct profile *profile)
 {
+    bool has_untimed = has_untimed_functions(profile->catalog);
     *vector_push(&diff->runs) =
         (struct diff_run){ .side = side,
                            .path = xstrdup(path),
                            .length_ns = profile->to_ns - profile->from_ns,
-                           .has_timed_functions = has_timed_functions(profile),
+                           .has_timed_functions =
+                               !has_untimed && profile->kinds[NAME_FUNCTION].self_ns,
+                           .has_untimed_functions = has_untimed,
                            .has_samples = profile->samples.count };
     const struct view_options everything = { 0 };
     cleanup(view_deinit) struct view traced;
@@ -116,8 +122,11 @@ void diff_charge_callers(struct diff *diff)
         if (is_on_both(diff, arc->callee))
             continue;
         uint32_t heir = find_heir(diff, heirs, arc->caller);
-        if (is_on_both(diff, heir))
-            diff->names.items[heir].runs.items[arc->run].ns += arc->self_ns;
+        if (!is_on_both(diff, heir))
+            continue;
+        struct diff_figures *figures = &diff->names.items[heir].runs.items[arc->run];
+        figures->ns += arc->self_ns;
+        figures->calls += arc->self_samples;
     }
 }
 

@@ -29,7 +29,9 @@ static struct short_text format_change(double fraction, const char *mark)
 static struct short_text format_noise(double fraction)
 {
     struct short_text out = { "" };
-    if (isfinite(fraction))
+    if (fraction >= 10)
+        snprintf(out.text, sizeof(out.text), ">999%%");
+    else if (isfinite(fraction))
         snprintf(out.text, sizeof(out.text), "%.1f%%", 100 * fraction);
     return out;
 }
@@ -94,13 +96,16 @@ void diff_print_text(const struct diff *diff)
         same_count += row->verdict == VERDICT_SAME;
         if (row->verdict == VERDICT_SAME && !diff->request.shows_all)
             continue;
-        if (row->kind != kind)
-            printf("\n%s%s\n" ROW_FORMAT "Name\n", titles[row->kind],
-                   diff->is_sampled && row->kind == NAME_FUNCTION ? " in samples" : "", "", "Old",
-                   "New", "Change ", "Noise", "Calls");
+        if (row->kind != kind) {
+            print_title(diff->is_sampled && row->kind == NAME_FUNCTION
+                            ? "Functions, by self time in samples"
+                            : titles[row->kind]);
+            printf(ROW_FORMAT "Name\n", "", "Old", "New", "Change ", "Noise", "Calls");
+        }
         kind = row->kind;
         has_paced |= row->goes_by_pace;
-        has_one_sided |= kind == NAME_FUNCTION && isnan(row->plain.size);
+        has_one_sided |=
+            kind == NAME_FUNCTION && (row->verdict == VERDICT_NEW || row->verdict == VERDICT_GONE);
         print_row(diff, row, width);
     }
     putchar('\n');
