@@ -241,6 +241,10 @@ static char *default_path(const char *trail, const struct export_format *format)
     size_t size = strlen(trail);
     while (size > 1 && trail[size - 1] == '/')
         size--;
+    // "." and ".." are no start for a name, so such a folder gets the file inside it.
+    autofree char *trimmed = xstrndup(trail, size);
+    if (!strcmp(basename(trimmed), ".") || !strcmp(basename(trimmed), ".."))
+        return xasprintf("%s/job%s", trimmed, format->extensions[0]);
     const size_t extension_size = strlen(".trail");
     if (size >= extension_size && !strncmp(trail + size - extension_size, ".trail", extension_size))
         size -= extension_size;

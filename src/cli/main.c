@@ -14,7 +14,7 @@ static const struct {
     { "record", "run a command and write its trail", command_record },
     { "report", "say where the time went", command_report },
     { "view", "open the timeline in a browser", command_view },
-    { "export", "write a timeline for Perfetto", command_export },
+    { "export", "write a timeline, a web page, or a file for another tool", command_export },
     { "diff", "say what got slower between runs", command_diff },
     { "info", "describe a trail", command_info },
     { "doctor", "say what this machine can record, and how to get the rest", command_doctor },

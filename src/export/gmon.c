@@ -144,6 +144,14 @@ static struct error *write_process(struct export *export, struct gmon_run *runs,
     if (gathered < count)
         say("process %u ran %s before %s, and its file has only the later", pid,
             runs[gathered].program->path, program->path);
+    const struct timeline_process *processes = export->catalog->processes;
+    bool is_shared = false;
+    for (size_t i = 1; i < gathered; i++)
+        is_shared |= processes[runs[i].process].source != processes[runs->process].source;
+    if (is_shared)
+        say("several trails have a process %u, and its file adds them up. To keep them apart, "
+            "export one trail at a time",
+            pid);
     autofree char *path = text_for_terminal(program->path);
     autofree char *line = xasprintf("%u %s\n", pid, path);
     put_bytes(list, line, strlen(line));

@@ -195,6 +195,14 @@ def test_a_jobs_ranks(tmp_path):
     only = of_type(ndjson(export(tmp_path, "ndjson", tmp_path / "job", "--ranks", "1")), "call")
     assert {call["rank"] for call in only} == {1}
 
+    (tmp_path / "job" / "rank-1.trail").unlink()
+    for name in "folded", "ndjson":
+        assert "no trail of rank 1" in \
+            ticktrail("export", ".", "--to", name, cwd=tmp_path / "job").stderr
+    assert folded(tmp_path / "job/job.folded") == \
+        {("[incomplete trail]", "scripted", "fib"): 15 * US}
+    assert ndjson(tmp_path / "job/job.ndjson")[-1]["complete"] is False
+
 
 def test_counted_calls_add_up_and_their_times_are_not_exact(tmp_path):
     trail = record(tmp_path, compile_program("hot/scenes.c"), "tree",

@@ -181,4 +181,4 @@ def test_a_cut_trail_says_so_in_the_file(tmp_path):
     trail.write_bytes(EVERYTHING.read_bytes()[:-20])
     assert {stack[0] for stack in folded(export(tmp_path, "folded", trail))} == \
         {"[incomplete trail]"}
-    assert "Incomplete: the trail is cut" in pprof(export(tmp_path, "pb.gz", trail), "-top")
+    assert "Incomplete: a trail is cut" in pprof(export(tmp_path, "pb.gz", trail), "-top")

@@ -130,6 +130,16 @@ def test_processes_add_up_or_get_a_file_each(tmp_path):
     assert len(list(tmp_path.glob("gmon.*"))) == 3
 
 
+def test_equal_pids_in_two_trails_share_a_file(tmp_path):
+    program = compile_program("fib.c")
+    trail = record(tmp_path, program, 10).trail
+    other = shutil.copy(trail, tmp_path / "other.trail")
+    stderr = ticktrail("export", trail, other, "--to", "gmon", "--per-process", "-o",
+                       tmp_path / "gmon").stderr
+    assert "its file adds them up" in stderr
+    assert graph_counts(gprof(program, *tmp_path.glob("gmon.*"))) == {"main": 2, "fib": 2 * 177}
+
+
 def test_the_executable_must_be_the_build_that_ran(tmp_path):
     program = shutil.copy(compile_program("fib.c"), tmp_path / "app")
     trail = record(tmp_path, program, 10).trail

@@ -13,7 +13,7 @@ const struct metric metrics[METRIC_COUNT] = {
 const struct metric *metric_named(const char *name)
 {
     for (size_t i = 0; i < METRIC_COUNT; i++)
-        if (!strcmp(name, metrics[i].name))
+        if (!strcasecmp(name, metrics[i].name))
             return &metrics[i];
     return NULL;
 }

@@ -268,7 +268,7 @@ static void put_header(struct pprof *pprof, const struct export_request *request
         put_comment(pprof, xasprintf("Incomplete: events lost: %s",
                                      format_count(count_lost(catalog)).text));
     if (!timeline_is_complete(request->timeline))
-        put_comment(pprof, xstrdup("Incomplete: the trail is cut short or damaged"));
+        put_comment(pprof, xstrdup("Incomplete: a trail is cut short, damaged or missing"));
     if (result->warning)
         put_comment(pprof, xasprintf("Limit: %s", result->warning));
 }
