@@ -14,6 +14,13 @@ const struct job_section job_sections[JOB_SECTION_COUNT] = {
     { "samples", "Samples", NAME_FUNCTION, true, MEASURE_SELF },
 };
 
+const char *const job_load_names[LOAD_KIND_COUNT] = {
+    [LOAD_OUTSIDE_MPI] = "time outside MPI",
+    [LOAD_KERNELS] = "time in computing kernels",
+    [LOAD_CPU] = "CPU time",
+    [LOAD_ELAPSED] = "elapsed time",
+};
+
 enum measure job_section_measure(const struct view *view, const struct job_section *section)
 {
     switch (view->options->sort) {
@@ -63,6 +70,39 @@ struct name_list job_section_names(const struct view *view, const struct job_sec
             &(struct order){ view, section });
     name_list_cut(&list, view_limit(view, usual_limit));
     return list;
+}
+
+static int heaviest_first(const void *left, const void *right, void *job)
+{
+    const struct rank_use *a = left, *b = right;
+    int order = COMPARE(rank_load_ns(job, b), rank_load_ns(job, a));
+    return order ? order : COMPARE(a->rank, b->rank);
+}
+
+struct rank_use *job_ranks_by_load(const struct job_figures *job)
+{
+    struct rank_use *uses = xcalloc(job->ranks.count, sizeof(*uses));
+    memcpy(uses, job->ranks.items, job->ranks.count * sizeof(*uses));
+    qsort_r(uses, job->ranks.count, sizeof(*uses), heaviest_first, (void *)job);
+    return uses;
+}
+
+struct job_grid job_grid_of(const struct view *view, size_t max_side)
+{
+    const struct job_figures *job = &view->profile->job;
+    struct job_grid grid = { .block = job->ranks_per_cell };
+    while ((grid.side = (view->catalog->job_size - 1) / grid.block + 1) > max_side)
+        grid.block *= 2;
+    grid.cells = xcalloc((size_t)grid.side * grid.side, sizeof(*grid.cells));
+    vector_for_each (cell, &job->matrix)
+        traffic_add(&grid.cells[cell->from / grid.block * grid.side + cell->to / grid.block],
+                    cell->sent);
+    return grid;
+}
+
+void job_grid_deinit(struct job_grid *grid)
+{
+    free(grid->cells);
 }
 
 struct rank_set job_cut_ranks(const struct timeline_catalog *catalog)

@@ -52,13 +52,6 @@ static struct short_text format_imbalance(const struct job_figures *job,
     return out;
 }
 
-static const char *const load_names[LOAD_KIND_COUNT] = {
-    [LOAD_OUTSIDE_MPI] = "time outside MPI",
-    [LOAD_KERNELS] = "time in computing kernels",
-    [LOAD_CPU] = "CPU time",
-    [LOAD_ELAPSED] = "elapsed time",
-};
-
 void job_print_imbalance(const struct view *view)
 {
     const struct job_figures *job = &view->profile->job;
@@ -67,7 +60,7 @@ void job_print_imbalance(const struct view *view)
     print_field(view->options->width, "Imbalance",
                 "%s: rank %u has the most %s, %s. The mean is %s, and rank %u has the least, %s",
                 format_imbalance(job, &job->load).text, job->load.max_rank,
-                load_names[job->load_kind], format_duration(job->load.max).text,
+                job_load_names[job->load_kind], format_duration(job->load.max).text,
                 format_duration(spread_mean(job, &job->load)).text, job->load.min_rank,
                 format_duration(job->load.min).text);
 }
@@ -111,20 +104,11 @@ static void print_section(const struct view *view, const struct job_section *sec
     print_hidden(names.hidden);
 }
 
-static int heaviest_first(const void *left, const void *right, void *job)
-{
-    const struct rank_use *a = left, *b = right;
-    int order = COMPARE(rank_load_ns(job, b), rank_load_ns(job, a));
-    return order ? order : COMPARE(a->rank, b->rank);
-}
-
 static void print_loads(const struct view *view)
 {
     const struct job_figures *job = &view->profile->job;
-    autofree struct rank_use *uses = xcalloc(job->ranks.count, sizeof(*uses));
-    memcpy(uses, job->ranks.items, job->ranks.count * sizeof(*uses));
-    qsort_r(uses, job->ranks.count, sizeof(*uses), heaviest_first, (void *)job);
-    autofree char *title = xasprintf("Ranks by their load: %s", load_names[job->load_kind]);
+    autofree struct rank_use *uses = job_ranks_by_load(job);
+    autofree char *title = xasprintf("Ranks by their load: %s", job_load_names[job->load_kind]);
     print_title(title);
     puts("   Rank      Load   Elapsed    In MPI       Sent   Received  Host");
     size_t shown = MIN(job->ranks.count, view_limit(view, USUAL_ROWS));

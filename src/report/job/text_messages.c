@@ -24,17 +24,11 @@ static struct short_text format_block(const struct view *view, uint32_t first, u
     return out;
 }
 
-// Ranks share a cell until the grid fits.
 static void print_grid(const struct view *view, size_t max_columns)
 {
-    const struct job_figures *job = &view->profile->job;
-    uint32_t block = job->ranks_per_cell, count;
     max_columns = MIN(max_columns, (view->options->width - HEADING_WIDTH) / (CELL_WIDTH + 1));
-    while ((count = (view->catalog->job_size - 1) / block + 1) > MAX(max_columns, 1))
-        block *= 2;
-    struct traffic grid[MAX_COLUMNS][MAX_COLUMNS] = { 0 };
-    vector_for_each (cell, &job->matrix)
-        traffic_add(&grid[cell->from / block][cell->to / block], cell->sent);
+    cleanup(job_grid_deinit) struct job_grid grid = job_grid_of(view, MAX(max_columns, 1));
+    uint32_t block = grid.block, count = grid.side;
 
     print_title("Bytes sent, from the row's rank to the column's");
     printf("%*s", HEADING_WIDTH, "");
@@ -42,9 +36,9 @@ static void print_grid(const struct view *view, size_t max_columns)
         printf(" %*s", CELL_WIDTH, format_block(view, to * block, block).text);
     for (uint32_t from = 0; from < count; from++) {
         printf("\n%*s", HEADING_WIDTH, format_block(view, from * block, block).text);
+        const struct traffic *row = &grid.cells[(size_t)from * count];
         for (uint32_t to = 0; to < count; to++)
-            printf(" %*s", CELL_WIDTH,
-                   grid[from][to].count ? format_size(grid[from][to].size_bytes).text : ".");
+            printf(" %*s", CELL_WIDTH, row[to].count ? format_size(row[to].size_bytes).text : ".");
     }
     putchar('\n');
 }

@@ -32,6 +32,21 @@ job_spread_of(const struct view *view, const struct job_section *section, uint32
     return &(section->is_sampled ? job->sampled : job->traced)[name];
 }
 
+extern const char *const job_load_names[LOAD_KIND_COUNT];
+
+// A copy of the job's ranks, the heaviest first, for the caller to free.
+struct rank_use *job_ranks_by_load(const struct job_figures *job);
+
+// The matrix of messages, with a row for each block of senders.
+struct job_grid {
+    uint32_t side, block; // in cells, and in ranks
+    struct traffic *cells;
+};
+
+// Ranks share a cell until the grid fits. The job has messages.
+struct job_grid job_grid_of(const struct view *view, size_t max_side);
+void job_grid_deinit(struct job_grid *grid);
+
 // The launcher's ranks whose trails are cut, full or damaged, for the caller to deinit.
 struct rank_set job_cut_ranks(const struct timeline_catalog *catalog);
 
