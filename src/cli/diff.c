@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "report/facts.h"
+#include "timeline/gmon_file.h"
 #include "timeline/job_files.h"
 
 #include <ctype.h>
@@ -21,7 +22,8 @@ static const char help[] =
     "                       exit with 1 if anything is slower by more than this and\n"
     "                       than noise. Errors exit with 2\n"
     "      --min-share PERCENT\n"
-    "                       leave out what takes less of the run; 1% by default\n"
+    "                       leave out what takes less of the run, or of the GPU's\n"
+    "                       work; 1% by default\n"
     "      --samples        compare samples in place of traced calls\n"
     "      --all            list what did not change as well\n"
     "      --format FORMAT  text (the default), json or csv\n";
@@ -206,6 +208,10 @@ static struct error *add_run(struct command *command, enum side side, char *path
 
 static struct error *add_path(struct command *command, enum side side, const char *path)
 {
+    if (is_gmon_file(path))
+        return error_create("%s is a gmon file, and diff compares trails. Record the same program "
+                            "with ticktrail record, which needs no rebuild",
+                            path);
     cleanup(job_files_deinit) struct job_files runs;
     struct error *error = job_files_list_runs(path, &runs);
     for (size_t i = 0; !error && i < runs.files.count; i++)

@@ -1,6 +1,7 @@
 #include "export/output.h"
 
 #include "base/memory.h"
+#include "symbols/executable.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -113,6 +114,8 @@ static struct error *start_file(struct output *output, const char *path)
     if (exists && is_source(output->catalog, &status))
         return error_create("%s is a trail that this export reads. Choose another name with -o",
                             is_stdout ? "standard output" : path);
+    if (exists && !is_stdout && S_ISREG(status.st_mode) && is_executable_file(path))
+        return error_create("%s is a program. Choose another name with -o", path);
     // Before opening it, which for a named pipe would wait for a reader.
     if (output->is_seekable && (is_stdout || (exists && !S_ISREG(status.st_mode))))
         return error_create("this format needs a plain file, and %s is not one. Name one with -o",

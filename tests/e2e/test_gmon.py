@@ -156,6 +156,8 @@ def test_the_executable_must_be_the_build_that_ran(tmp_path):
     run("strip", "-o", program, moved)
     assert f"{program} has been stripped" in refusal()
     assert not (tmp_path / "run.gmon").exists()
+    assert "app is a program" in \
+        ticktrail("export", trail, "--to", "gmon", "-o", "app", cwd=elsewhere, status=1).stderr
     ticktrail("export", trail, "--to", "gmon", cwd=elsewhere)
     assert graph_counts(gprof(moved, tmp_path / "run.gmon")) == {"main": 1, "fib": 177}
 
@@ -257,6 +259,7 @@ def test_a_pair_that_does_not_match_is_refused(tmp_path, pair):
     assert "not an executable" in refusal(compile_library("gmon/other.c"), path)
     assert "not an ELF file" in refusal(tmp_path / "run.trail", path)
     assert "Name its executable too" in refusal(path)
+    assert "diff compares trails" in ticktrail("diff", path, path, status=2).stderr
     assert "one executable and nothing else" in refusal(program, other, path)
     assert f"cannot open {tmp_path / 'absent'}" in refusal(program, tmp_path / "absent")
     assert f"cannot open {tmp_path / 'absent'}" in refusal(tmp_path / "absent", path)
