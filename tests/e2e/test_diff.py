@@ -112,6 +112,16 @@ def test_ranges_kernels_and_api_calls(write):
     assert diff("--range", "load", "--fail-over", "0%", old, new)["run"]["new_ns"] == 50 * MS
 
 
+def test_kernels_are_compared_however_long_the_start_takes(write):
+    def run(kernel_length):
+        def act(thread):
+            thread.spend(10_000 * MS)
+            thread.launch("scale", kernel_length)
+            thread.launch("tiny", kernel_length // 200)
+        return write(act=act)
+    assert changes(diff(run(10 * MS), run(13 * MS)), "kernels") == {"scale": "slower"}
+
+
 def test_inlining_and_renaming_are_no_change(write):
     old = write({"main": (10 * MS, {"work": (20 * MS, {"inner": (30 * MS, {"leaf": 5 * MS})}),
                                     "before": 40 * MS})})
@@ -231,7 +241,7 @@ def write_job(folder, length):
     folder.mkdir(parents=True)
     for rank in range(3):
         script = Script(pid=100 + rank, rank=rank, size=3)
-        play(script.main, {"work": length * (1 + rank)})
+        play(script.main, {"work": length * (1 + rank), "tiny": length // 50})
         script.write(folder)
 
 

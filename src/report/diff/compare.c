@@ -201,6 +201,26 @@ static struct error *choose_figures(struct diff *diff)
     return NULL;
 }
 
+static double larger_mean(const struct judge *judge, const double *values)
+{
+    double means[SIDE_COUNT];
+    take_means(judge, values, means);
+    return fmax(means[SIDE_OLD], means[SIDE_NEW]);
+}
+
+// A GPU program's start can take far longer than all its kernels, so they have a measure of their
+// own.
+static double least_compared_ns(struct judge *judge, bool on_device)
+{
+    const struct diff *diff = judge->diff;
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        const struct diff_run *run = &diff->runs.items[i];
+        judge->values[i] =
+            on_device ? (double)run->device_ns : (double)run->length_ns * (double)run->rank_count;
+    }
+    return diff->request.least_share * larger_mean(judge, judge->values);
+}
+
 struct error *diff_compare(struct diff *diff, struct diff_request request)
 {
     diff->request = request;
@@ -215,16 +235,15 @@ struct error *diff_compare(struct diff *diff, struct diff_request request)
 
     autofree double *values = xcalloc(diff->runs.count, sizeof(double));
     struct judge judge = { .diff = diff, .values = values };
-    struct diff_row whole = judge_whole(&judge);
-    double least_ns = request.least_share * fmax(whole.ns[SIDE_OLD], whole.ns[SIDE_NEW]);
+    double least_host_ns = least_compared_ns(&judge, false);
+    double least_device_ns = least_compared_ns(&judge, true);
     autofree const struct diff_name **compared =
         xcalloc(diff->names.count, sizeof(const struct diff_name *));
     size_t count = 0;
     vector_for_each (name, &diff->names) {
-        double means[SIDE_COUNT];
-        take_means(&judge, values_of(&judge, name, false), means);
-        double most_ns = fmax(means[SIDE_OLD], means[SIDE_NEW]);
-        if (most_ns > 0 && most_ns >= least_ns &&
+        double most_ns = larger_mean(&judge, values_of(&judge, name, false));
+        bool on_device = name->kind == NAME_KERNEL || name->kind == NAME_COPY;
+        if (most_ns > 0 && most_ns >= (on_device ? least_device_ns : least_host_ns) &&
             (name->kind != NAME_FUNCTION || name->is_sampled == diff->is_sampled))
             compared[count++] = name;
     }

@@ -13,7 +13,8 @@ enum side {
 struct diff_run {
     enum side side;
     char *path;
-    uint64_t length_ns;
+    uint64_t length_ns, device_ns; // the second is of all its kernels and copies
+    size_t rank_count;             // 1 unless it is a job
     bool has_timed_functions, has_untimed_functions, has_samples;
 };
 

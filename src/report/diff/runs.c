@@ -68,14 +68,16 @@ void diff_add_run(struct diff *diff, enum side side, const char *path,
                   const struct profile *profile)
 {
     bool has_untimed = has_untimed_functions(profile->catalog);
-    *vector_push(&diff->runs) =
-        (struct diff_run){ .side = side,
-                           .path = xstrdup(path),
-                           .length_ns = profile->to_ns - profile->from_ns,
-                           .has_timed_functions =
-                               !has_untimed && profile->kinds[NAME_FUNCTION].self_ns,
-                           .has_untimed_functions = has_untimed,
-                           .has_samples = profile->samples.count };
+    *vector_push(&diff->runs) = (struct diff_run){
+        .side = side,
+        .path = xstrdup(path),
+        .length_ns = profile->to_ns - profile->from_ns,
+        .device_ns = profile->kinds[NAME_KERNEL].total_ns + profile->kinds[NAME_COPY].total_ns,
+        .rank_count = profile->job.ranks.count ?: 1,
+        .has_timed_functions = !has_untimed && profile->kinds[NAME_FUNCTION].self_ns,
+        .has_untimed_functions = has_untimed,
+        .has_samples = profile->samples.count
+    };
     const struct view_options everything = { 0 };
     cleanup(view_deinit) struct view traced;
     view_init(&traced, profile, &everything);

@@ -115,8 +115,7 @@ void diff_print_text(const struct diff *diff)
     if (has_one_sided)
         print_paragraph(width, "The time of a function that is new or gone also counts as its "
                                "callers' own.");
-    print_paragraph(width,
-                    "Of %s taking %g%% of the run or more, %s stayed within noise or %g%%.%s",
+    print_paragraph(width, "Of %s with a share of %g%% or more, %s stayed within noise or %g%%.%s",
                     format_counted(diff->rows.count, "name").text, 100 * diff->request.least_share,
                     format_count(same_count).text, 100 * diff->request.least_change,
                     same_count && !diff->request.shows_all ? " --all lists them." : "");
