@@ -162,6 +162,7 @@ static struct error *export_to_standard_output(struct options *options)
 // Into a file with no name, so that nothing is left behind however the server ends.
 static struct error *export_trails(struct options *options, char **paths, int count, int *ret_fd)
 {
+    options->reading.compares_times = true;
     struct error *error = reading_open(&options->reading, paths, count);
     if (error)
         return error;

@@ -4,20 +4,10 @@
 // uncertainty. A smooth course is then drawn between them, and bent where a meeting demands it.
 #include "timeline/clock_fit.h"
 
+#include "timeline/clock_course.h"
 #include "timeline/constraints.h"
 
-#include <math.h>
 #include <sys/param.h>
-
-enum {
-    // No message is this quick, and it covers the tolerance and all later rounding at both ends.
-    MIN_TRANSIT_NS = 16,
-    TOLERANCE_NS = 2,
-    STRETCH_COUNT = 256,
-};
-
-// A longer line of a clock_map would be out by more than a nanosecond.
-#define MAX_LINE_NS (UINT64_C(1) << (CLOCK_SLOPE_BITS - 1))
 
 // The first is for two crystals that are each out by 100 ppm. The others are tried if it cannot be.
 static const double max_drifts[] = { 200e-6, 1000e-6, 5000e-6, 25000e-6 };
@@ -25,6 +15,7 @@ static const double max_drifts[] = { 200e-6, 1000e-6, 5000e-6, 25000e-6 };
 struct point {
     uint64_t time_ns;
     int64_t limit; // of its constraint with the meeting
+    float slack_ns;
     uint32_t clock, meeting;
     bool is_leaving;
 };
@@ -34,9 +25,11 @@ struct fit {
     struct job_clock *clock;
     VECTOR(struct point) points; // by clock and time
     size_t *starts;              // of each clock's points, and then their count
+    uint64_t *times;             // of the points
     uint32_t reference;
     struct constraints constraints;
     int64_t *least, *greatest, *offsets;
+    float *least_slacks, *greatest_slacks;
 };
 
 static int compare_attendances(const void *left, const void *right)
@@ -68,14 +61,18 @@ static void add_meeting(struct fit *fit, const struct attendance *parts, size_t 
         return;
     uint32_t meeting = (uint32_t)fit->clock->meeting_count++;
     for (const struct attendance *part = parts; part < parts + count; part++) {
+        float waited_ns = part->left_ns ? (float)(part->left_ns - part->came_ns) : 0;
         if (part->came_ns)
             *vector_push(&fit->points) =
-                (struct point){ part->came_ns, (int64_t)(base_ns - part->came_ns), part->clock,
-                                meeting, false };
+                (struct point){ part->came_ns, (int64_t)(base_ns - part->came_ns),
+                                waited_ns,     part->clock,
+                                meeting,       false };
         if (part->left_ns)
-            *vector_push(&fit->points) =
-                (struct point){ part->left_ns, (int64_t)(part->left_ns - base_ns - MIN_TRANSIT_NS),
-                                part->clock, meeting, true };
+            *vector_push(&fit->points) = (struct point){
+                part->left_ns,     (int64_t)(part->left_ns - base_ns - MIN_TRANSIT_NS),
+                part->lingered_ns, part->clock,
+                meeting,           true
+            };
     }
 }
 
@@ -117,109 +114,33 @@ static void list_constraints(struct fit *fit)
         const struct point *point = &fit->points.items[i];
         uint32_t own = point->clock == fit->reference ? constraints->value_count - 1 : i;
         uint32_t meeting = (uint32_t)fit->points.count + point->meeting;
-        *vector_push(&constraints->all) = point->is_leaving
-                                              ? (struct constraint){ own, meeting, point->limit }
-                                              : (struct constraint){ meeting, own, point->limit };
+        *vector_push(&constraints->all) =
+            (struct constraint){ point->is_leaving ? own : meeting,
+                                 point->is_leaving ? meeting : own, point->limit, point->slack_ns };
         if (point->clock == fit->reference || i == fit->starts[point->clock])
             continue;
         uint64_t step_ns = point->time_ns - point[-1].time_ns;
         int64_t limit = (int64_t)((double)step_ns * fit->clock->max_drift) + (step_ns > 0);
-        *vector_push(&constraints->all) = (struct constraint){ i - 1, i, limit };
-        *vector_push(&constraints->all) = (struct constraint){ i, i - 1, limit };
+        *vector_push(&constraints->all) = (struct constraint){ i - 1, i, limit, (float)limit };
+        *vector_push(&constraints->all) = (struct constraint){ i, i - 1, limit, (float)limit };
     }
 }
 
-static bool is_bounded(const struct fit *fit, size_t point)
+// Its count is 0 for the reference, and for a clock that was at no meeting.
+static struct course course_of(const struct fit *fit, uint32_t clock)
 {
-    return fit->least[point] > -UNBOUNDED && fit->greatest[point] < UNBOUNDED;
-}
-
-static int64_t clamp(int64_t value, int64_t least, int64_t greatest)
-{
-    return MIN(MAX(value, least), greatest);
-}
-
-// Where the offset is known best in one stretch of time. Both count from the clock's first point.
-struct fix {
-    double time_ns, offset_ns, width_ns;
-};
-
-static size_t list_fixes(const struct fit *fit, size_t first, size_t end,
-                         struct fix fixes[static STRETCH_COUNT])
-{
-    const struct point *points = fit->points.items;
-    uint64_t stretch_ns = (points[end - 1].time_ns - points[first].time_ns) / STRETCH_COUNT + 1;
-    size_t count = 0;
-    for (size_t i = first, stretch = SIZE_MAX; i < end; i++) {
-        uint64_t time_ns = points[i].time_ns - points[first].time_ns;
-        double width_ns = (double)(fit->greatest[i] - fit->least[i]) + 1;
-        bool is_new = time_ns / stretch_ns != stretch;
-        stretch = time_ns / stretch_ns;
-        count += is_new;
-        if (is_new || width_ns < fixes[count - 1].width_ns)
-            fixes[count - 1] =
-                (struct fix){ (double)time_ns,
-                              (double)(fit->least[i] - fit->least[first]) + width_ns / 2,
-                              width_ns };
-    }
-    return count;
-}
-
-// Moves the fixes to their line of least squares, as far as the middle half of each one's bounds
-// allows. Returns the line's slope, which stays near 0 if they span too little to show one.
-static double straighten(struct fix *fixes, size_t count, double max_drift)
-{
-    double weights = 0, time_ns = 0, offset_ns = 0;
-    for (const struct fix *fix = fixes; fix < fixes + count; fix++) {
-        double weight = 1 / (fix->width_ns * fix->width_ns);
-        weights += weight;
-        time_ns += weight * fix->time_ns;
-        offset_ns += weight * fix->offset_ns;
-    }
-    time_ns /= weights;
-    offset_ns /= weights;
-    double variance = 1 / (max_drift * max_drift), covariance = 0;
-    for (const struct fix *fix = fixes; fix < fixes + count; fix++) {
-        double weighted = (fix->time_ns - time_ns) / (fix->width_ns * fix->width_ns);
-        variance += weighted * (fix->time_ns - time_ns);
-        covariance += weighted * (fix->offset_ns - offset_ns);
-    }
-    double slope = covariance / variance;
-    for (struct fix *fix = fixes; fix < fixes + count; fix++) {
-        double on_line_ns = offset_ns + slope * (fix->time_ns - time_ns);
-        fix->offset_ns = MIN(MAX(on_line_ns, fix->offset_ns - fix->width_ns / 4),
-                             fix->offset_ns + fix->width_ns / 4);
-    }
-    return slope;
-}
-
-// Sets the clock's offsets to what they would best be. Those that lack a bound keep to the wall
-// clock as far as they can.
-static void draw_course(struct fit *fit, uint32_t clock)
-{
-    size_t first = fit->starts[clock], end = fit->starts[clock + 1];
-    if (first == end || !is_bounded(fit, first)) {
-        for (size_t i = first; i < end; i++)
-            fit->offsets[i] = clamp(0, fit->least[i], fit->greatest[i]);
-        return;
-    }
-    struct fix fixes[STRETCH_COUNT] = { 0 };
-    size_t count = list_fixes(fit, first, end, fixes);
-    double mean_slope = straighten(fixes, count, fit->clock->max_drift);
-    fit->clock->hosts[clock].drift = -mean_slope / (1 + mean_slope);
-    const struct fix *fix = fixes, *last = &fixes[count - 1];
-    for (size_t i = first; i < end; i++) {
-        double time_ns = (double)(fit->points.items[i].time_ns - fit->points.items[first].time_ns);
-        while (fix < last && fix[1].time_ns <= time_ns)
-            fix++;
-        double slope = fix == last || time_ns < fix->time_ns
-                           ? mean_slope
-                           : (fix[1].offset_ns - fix->offset_ns) / (fix[1].time_ns - fix->time_ns);
-        double offset_ns = fix->offset_ns + slope * (time_ns - fix->time_ns);
-        offset_ns = MIN(MAX(offset_ns, -0x1p61), 0x1p61);
-        fit->offsets[i] =
-            clamp(fit->least[first] + (int64_t)offset_ns, fit->least[i], fit->greatest[i]);
-    }
+    size_t first = fit->starts[clock];
+    return (struct course){
+        .host = &fit->clock->hosts[clock],
+        .max_drift = fit->clock->max_drift,
+        .count = clock == fit->reference ? 0 : fit->starts[clock + 1] - first,
+        .times = fit->times + first,
+        .least = fit->least + first,
+        .greatest = fit->greatest + first,
+        .least_slacks = fit->least_slacks + first,
+        .greatest_slacks = fit->greatest_slacks + first,
+        .offsets = fit->offsets + first,
+    };
 }
 
 static void reset(const struct fit *fit, int64_t *values, size_t from, int64_t unbounded)
@@ -239,8 +160,8 @@ static bool bend_course(struct fit *fit)
     memcpy(above, fit->offsets, count * sizeof(*above));
     reset(fit, fit->offsets, count, UNBOUNDED);
     reset(fit, above, count, -UNBOUNDED);
-    if (!constraints_lower(&fit->constraints, fit->offsets) ||
-        !constraints_raise(&fit->constraints, above))
+    if (!constraints_lower(&fit->constraints, fit->offsets, NULL) ||
+        !constraints_raise(&fit->constraints, above, NULL))
         return false;
     for (size_t i = 0; i < count; i++)
         fit->offsets[i] += (above[i] - fit->offsets[i]) / 2;
@@ -252,112 +173,33 @@ static bool solve(struct fit *fit)
     list_constraints(fit);
     reset(fit, fit->greatest, 0, UNBOUNDED);
     reset(fit, fit->least, 0, -UNBOUNDED);
-    if (!constraints_lower(&fit->constraints, fit->greatest) ||
-        !constraints_raise(&fit->constraints, fit->least))
+    if (!constraints_lower(&fit->constraints, fit->greatest, fit->greatest_slacks) ||
+        !constraints_raise(&fit->constraints, fit->least, fit->least_slacks))
         return false;
-    for (uint32_t clock = 0; clock < fit->clock->host_count; clock++)
-        draw_course(fit, clock);
+    for (uint32_t clock = 0; clock < fit->clock->host_count; clock++) {
+        struct course course = course_of(fit, clock);
+        if (course.count)
+            course_draw(&course);
+    }
     return bend_course(fit);
-}
-
-static void add_corner(struct clock_map *map, uint64_t time_ns, int64_t offset_ns)
-{
-    clock_map_add(map, (struct clock_pair){ time_ns, time_ns + (uint64_t)offset_ns }, 0);
-}
-
-// Keeps only the points at which the course turns, and continues it at the clock's drift.
-static void write_correction(const struct fit *fit, uint32_t clock, struct clock_map *map)
-{
-    const struct boot_clock *host = &fit->clock->hosts[clock];
-    const struct point *points = fit->points.items;
-    const int64_t *offsets = fit->offsets;
-    size_t corner = fit->starts[clock], last = fit->starts[clock + 1] - 1;
-    double mean_slope = -host->drift / (1 + host->drift);
-    if (host->start_ns < points[corner].time_ns)
-        add_corner(map, host->start_ns,
-                   offsets[corner] -
-                       (int64_t)(mean_slope * (double)(points[corner].time_ns - host->start_ns)));
-    add_corner(map, points[corner].time_ns, offsets[corner]);
-    double lowest = -INFINITY, highest = INFINITY; // slopes that pass all points since the corner
-    for (size_t i = corner + 1; i <= last; i++) {
-        double run = (double)(points[i].time_ns - points[corner].time_ns);
-        double rise = (double)(offsets[i] - offsets[corner]);
-        if (points[i].time_ns == points[corner].time_ns)
-            continue;
-        if (i > corner + 1 && (rise < lowest * run || rise > highest * run || run > MAX_LINE_NS)) {
-            corner = --i;
-            add_corner(map, points[corner].time_ns, offsets[corner]);
-            lowest = -INFINITY;
-            highest = INFINITY;
-            continue;
-        }
-        lowest = MAX(lowest, (rise - TOLERANCE_NS) / run);
-        highest = MIN(highest, (rise + TOLERANCE_NS) / run);
-    }
-    add_corner(map, points[last].time_ns, offsets[last]);
-    if (host->end_ns > points[last].time_ns)
-        add_corner(map, host->end_ns,
-                   offsets[last] +
-                       (int64_t)(mean_slope * (double)(host->end_ns - points[last].time_ns)));
-}
-
-static int compare_doubles(const void *left, const void *right)
-{
-    return COMPARE(*(const double *)left, *(const double *)right);
-}
-
-// Away from its points, a clock may leave its course by the greatest drift.
-static void measure_uncertainty(const struct fit *fit, uint32_t clock)
-{
-    struct boot_clock *host = &fit->clock->hosts[clock];
-    size_t first = fit->starts[clock], count = fit->starts[clock + 1] - first;
-    const struct point *points = &fit->points.items[first];
-    const int64_t *offsets = &fit->offsets[first];
-    autofree double *errors = xcalloc(count, sizeof(*errors));
-    double max_drift = fit->clock->max_drift, worst = 0;
-    for (size_t i = 0; i < count; i++) {
-        errors[i] =
-            (double)MAX(fit->greatest[first + i] - offsets[i], offsets[i] - fit->least[first + i]);
-        if (!i)
-            continue;
-        double strayed = max_drift * (double)(points[i].time_ns - points[i - 1].time_ns) +
-                         fabs((double)(offsets[i] - offsets[i - 1]));
-        worst = MAX(worst, MAX(errors[i], (errors[i - 1] + errors[i] + strayed) / 2));
-    }
-    double rate = max_drift + fabs(host->drift);
-    uint64_t before_ns = points->time_ns - MIN(host->start_ns, points->time_ns);
-    uint64_t after_ns = host->end_ns - MIN(points[count - 1].time_ns, host->end_ns);
-    worst = MAX(worst, errors[0] + rate * (double)before_ns);
-    worst = MAX(worst, errors[count - 1] + rate * (double)after_ns);
-    qsort(errors, count, sizeof(*errors), compare_doubles);
-    host->uncertainty_ns = (uint64_t)MIN(worst, 0x1p62) + MIN_TRANSIT_NS;
-    host->typical_uncertainty_ns = (uint64_t)MIN(errors[count / 2], 0x1p62) + MIN_TRANSIT_NS;
 }
 
 static void conclude(const struct fit *fit, uint32_t clock, struct clock_map *correction)
 {
-    struct boot_clock *host = &fit->clock->hosts[clock];
-    size_t first = fit->starts[clock];
+    struct course course = course_of(fit, clock);
+    struct boot_clock *host = course.host;
+    bool is_fitted = course.count && !fit->clock->is_contradictory;
+    host->basis = clock == fit->reference ? BASIS_REFERENCE
+                  : is_fitted             ? course_basis(&course)
+                                          : BASIS_WALL;
+    host->uncertainty_ns = clock == fit->reference ? 0 : UNCERTAINTY_UNKNOWN;
+    host->typical_uncertainty_ns = host->uncertainty_ns;
+    if (host->basis != BASIS_MESSAGES)
+        host->drift = 0;
     clock_map_deinit(correction);
     *correction = (struct clock_map){ 0 };
-    host->basis = BASIS_WALL;
-    host->uncertainty_ns = host->typical_uncertainty_ns = UNCERTAINTY_UNKNOWN;
-    if (clock == fit->reference) {
-        host->basis = BASIS_REFERENCE;
-        host->uncertainty_ns = host->typical_uncertainty_ns = 0;
-    } else if (first < fit->starts[clock + 1] && !fit->clock->is_contradictory) {
-        if (is_bounded(fit, first))
-            host->basis = BASIS_MESSAGES;
-        else if (fit->least[first] > -UNBOUNDED || fit->greatest[first] < UNBOUNDED)
-            host->basis = BASIS_ONE_WAY;
-        if (host->basis == BASIS_MESSAGES)
-            measure_uncertainty(fit, clock);
-        else
-            host->drift = 0;
-        write_correction(fit, clock, correction);
-        return;
-    }
-    host->drift = 0;
+    if (is_fitted)
+        course_finish(&course, correction);
 }
 
 void clock_fit(const struct meetings *meetings, struct job_clock *clock,
@@ -367,6 +209,9 @@ void clock_fit(const struct meetings *meetings, struct job_clock *clock,
     struct fit fit = { .clock = clock, .starts = starts };
     clock->meeting_count = 0;
     list_points(&fit, meetings);
+    autofree uint64_t *times = fit.times = xcalloc(fit.points.count, sizeof(*times));
+    for (size_t i = 0; i < fit.points.count; i++)
+        times[i] = fit.points.items[i].time_ns;
     fit.reference = choose_reference(&fit);
     size_t count = fit.points.count + clock->meeting_count + 1;
     fit.constraints.value_count = (uint32_t)count;
@@ -374,6 +219,9 @@ void clock_fit(const struct meetings *meetings, struct job_clock *clock,
     fit.least = values;
     fit.greatest = values + count;
     fit.offsets = values + 2 * count;
+    autofree float *slacks = xcalloc(2 * count, sizeof(*slacks));
+    fit.least_slacks = slacks;
+    fit.greatest_slacks = slacks + count;
 
     clock->is_contradictory = true;
     for (size_t i = 0; i < COUNT_OF(max_drifts) && clock->is_contradictory; i++) {

@@ -16,6 +16,7 @@ struct node {
 struct edge {
     int64_t limit;
     uint32_t to;
+    float slack;
 };
 
 struct search {
@@ -35,7 +36,7 @@ static struct edge *index_edges(const struct constraints *constraints, bool is_r
     struct edge *edges = xcalloc(constraints->all.count, sizeof(*edges));
     vector_for_each (each, &constraints->all)
         edges[--nodes[is_reversed ? each->to : each->from].first_edge] =
-            (struct edge){ each->limit, is_reversed ? each->from : each->to };
+            (struct edge){ each->limit, is_reversed ? each->from : each->to, each->slack };
     return edges;
 }
 
@@ -69,7 +70,8 @@ static bool detach(struct node *nodes, uint32_t top, uint32_t cause)
     return true;
 }
 
-static bool lower(const struct constraints *constraints, bool is_reversed, int64_t *values)
+static bool lower(const struct constraints *constraints, bool is_reversed, int64_t *values,
+                  float *slacks)
 {
     uint32_t count = constraints->value_count;
     autofree struct node *nodes = xcalloc((size_t)count + 1, sizeof(*nodes));
@@ -98,15 +100,17 @@ static bool lower(const struct constraints *constraints, bool is_reversed, int64
             if (value <= -UNBOUNDED || !detach(nodes, edges[i].to, from))
                 return false;
             values[edges[i].to] = value;
+            if (slacks)
+                slacks[edges[i].to] = slacks[from] + edges[i].slack;
             attach(&search, edges[i].to, from);
         }
     }
     return true;
 }
 
-bool constraints_lower(const struct constraints *constraints, int64_t *values)
+bool constraints_lower(const struct constraints *constraints, int64_t *values, float *slacks)
 {
-    return lower(constraints, false, values);
+    return lower(constraints, false, values, slacks);
 }
 
 static void negate(int64_t *values, size_t count)
@@ -115,10 +119,10 @@ static void negate(int64_t *values, size_t count)
         values[i] = -values[i];
 }
 
-bool constraints_raise(const struct constraints *constraints, int64_t *values)
+bool constraints_raise(const struct constraints *constraints, int64_t *values, float *slacks)
 {
     negate(values, constraints->value_count);
-    bool is_solved = lower(constraints, true, values);
+    bool is_solved = lower(constraints, true, values, slacks);
     negate(values, constraints->value_count);
     return is_solved;
 }

@@ -13,6 +13,7 @@
 struct constraint {
     uint32_t from, to;
     int64_t limit;
+    float slack; // by which the true values are guessed to keep within it
 };
 
 struct constraints {
@@ -21,6 +22,7 @@ struct constraints {
 };
 
 // Each moves the values one way, as little as satisfies every constraint. False if nothing does, or
-// if it takes hundreds of steps for each constraint.
-bool constraints_lower(const struct constraints *constraints, int64_t *values);
-bool constraints_raise(const struct constraints *constraints, int64_t *values);
+// if it takes hundreds of steps for each constraint. Unless `slacks` is NULL, each value that
+// moves gets there the sum of those of the constraints that moved it.
+bool constraints_lower(const struct constraints *constraints, int64_t *values, float *slacks);
+bool constraints_raise(const struct constraints *constraints, int64_t *values, float *slacks);

@@ -38,6 +38,17 @@ static void thin(struct meetings *meetings)
         place_of(meetings, &meetings->all.items[i])->value = i + 1;
 }
 
+// A call that had to wait returns as soon as it can. The less it waited, the likelier it is that
+// the message had long been there.
+static float guess_lingering(const struct timeline_message *message)
+{
+    const float latency_ns = 1000, doubtful_wait_ns = 30000;
+    if (message->kind == MESSAGE_COLLECTIVE && message->start_ns == message->wait_start_ns)
+        return latency_ns;
+    float waited_ns = (float)(message->end_ns - message->wait_start_ns) + latency_ns;
+    return latency_ns + doubtful_wait_ns * doubtful_wait_ns / waited_ns;
+}
+
 void meetings_add(struct meetings *meetings, uint64_t id, uint32_t clock,
                   const struct timeline_message *message)
 {
@@ -50,12 +61,15 @@ void meetings_add(struct meetings *meetings, uint64_t id, uint32_t clock,
     };
     if ((message->kind == MESSAGE_COLLECTIVE && !message->needs_all) || !is_kept(meetings, &new))
         return;
+    new.lingered_ns = guess_lingering(message);
     struct map_entry *place = place_of(meetings, &new);
     if (place->value) {
         struct attendance *known = &meetings->all.items[place->value - 1];
         known->came_ns = MAX(known->came_ns, new.came_ns);
-        if (new.left_ns && (!known->left_ns || new.left_ns < known->left_ns))
+        if (new.left_ns && (!known->left_ns || new.left_ns < known->left_ns)) {
             known->left_ns = new.left_ns;
+            known->lingered_ns = new.lingered_ns;
+        }
         return;
     }
     *vector_push(&meetings->all) = new;

@@ -11,6 +11,7 @@ struct attendance {
     uint64_t id;
     uint64_t came_ns, left_ns; // the last to come and the first to leave, or 0 if none did
     uint32_t clock;
+    float lingered_ns;   // a guess at how long after the moment that one left
     uint32_t commonness; // see priority_of()
 };
 

@@ -91,6 +91,7 @@ static bool attend(struct job *job, uint32_t host, enum message_kind kind, uint6
                                         .sequence = sequence,
                                         .needs_all = kind == MESSAGE_COLLECTIVE,
                                         .start_ns = reading_of(job, host, start_ns),
+                                        .wait_start_ns = reading_of(job, host, start_ns),
                                         .end_ns = reading_of(job, host, end_ns) };
     if (end_ns < job->truth[host].cut_ns)
         meetings_add(&job->meetings, map_key_of(&job->last_id, sizeof(job->last_id), 0), host,
@@ -98,14 +99,14 @@ static bool attend(struct job *job, uint32_t host, enum message_kind kind, uint6
     return end_ns < job->truth[host].cut_ns;
 }
 
-// It takes 1 to 3 us, and one in four waits up to 5 ms more for its receiver.
+// It takes 1 to 3 us. One in four waits up to 5 ms for its receiver, who otherwise waits for it.
 static void send_one(struct job *job, uint32_t from, uint32_t to, uint64_t sequence, double time_ns)
 {
-    double end_ns = time_ns + 1000 +
-                    (double)(random_below(2000) + (random_below(4) ? 0 : random_below(5000000)));
+    double posted_ns = time_ns + (random_below(4) ? -1 : 1) * (double)random_below(5000000);
+    double end_ns = MAX(time_ns, posted_ns) + 1000 + (double)random_below(2000);
     job->last_id++;
     bool was_sent = attend(job, from, MESSAGE_SEND, sequence, time_ns, time_ns);
-    if (attend(job, to, MESSAGE_RECEIVE, sequence, time_ns, end_ns) && was_sent)
+    if (attend(job, to, MESSAGE_RECEIVE, sequence, posted_ns, end_ns) && was_sent)
         *vector_push(&job->transits) = (struct transit){ from, to, reading_of(job, from, time_ns),
                                                          reading_of(job, to, end_ns) };
 }
@@ -218,6 +219,32 @@ static void steady_drift_is_measured_and_stays_a_line(void **state)
     assert_in_range(job.corrections[1].pairs.count, 2, 20);
 }
 
+// What it sends is waited for, and what it receives has waited for it, so one bound is 2 ms wide.
+static void a_rank_that_is_always_late_is_not_moved_earlier(void **state)
+{
+    (void)state;
+    for (int has_barriers = 0; has_barriers < 2; has_barriers++) {
+        random_state = 7;
+        cleanup(job_deinit) struct job job = make_job(2, SECOND, 0);
+        for (uint32_t i = 0; i < 100; i++) {
+            double early_ns = i * 1e7, late_ns = early_ns + 2e6;
+            job.last_id++;
+            attend(&job, 0, has_barriers ? MESSAGE_COLLECTIVE : MESSAGE_RECEIVE, i, early_ns,
+                   late_ns + 2000);
+            attend(&job, 1, has_barriers ? MESSAGE_COLLECTIVE : MESSAGE_SEND, i, late_ns,
+                   late_ns + 2000);
+            if (has_barriers)
+                continue;
+            job.last_id++;
+            attend(&job, 0, MESSAGE_SEND, i, early_ns, early_ns);
+            attend(&job, 1, MESSAGE_RECEIVE, i, late_ns, late_ns + 300);
+        }
+        fit(&job);
+        assert_in_range(check_errors(&job), 0, 10000);
+        assert_in_range(job.clock.hosts[1].typical_uncertainty_ns, 1990000, 2010000);
+    }
+}
+
 static void one_way_traffic_moves_a_clock_only_if_it_must(void **state)
 {
     (void)state;
@@ -312,7 +339,8 @@ static void constraints_agree_with_plain_relaxation(void **state)
         for (uint64_t i = random_below(40); i > 0; i--) {
             uint32_t from = (uint32_t)random_below(COUNT), step = 1 + random_below(COUNT - 1);
             *vector_push(&constraints.all) =
-                (struct constraint){ from, (from + step) % COUNT, (int64_t)random_below(40) - 8 };
+                (struct constraint){ from, (from + step) % COUNT, (int64_t)random_below(40) - 8,
+                                     0 };
         }
         int64_t values[COUNT], model[COUNT];
         for (size_t i = 0; i < COUNT; i++)
@@ -328,7 +356,7 @@ static void constraints_agree_with_plain_relaxation(void **state)
                 }
             }
         }
-        assert_int_equal(constraints_lower(&constraints, values), !has_changed);
+        assert_int_equal(constraints_lower(&constraints, values, NULL), !has_changed);
         if (!has_changed)
             assert_memory_equal(values, model, sizeof(model));
         vector_deinit(&constraints.all);
@@ -341,6 +369,7 @@ int main(void)
         cmocka_unit_test(constraints_agree_with_plain_relaxation),
         cmocka_unit_test(any_traffic_ends_up_in_order),
         cmocka_unit_test(steady_drift_is_measured_and_stays_a_line),
+        cmocka_unit_test(a_rank_that_is_always_late_is_not_moved_earlier),
         cmocka_unit_test(one_way_traffic_moves_a_clock_only_if_it_must),
         cmocka_unit_test(wild_drift_widens_the_bounds),
         cmocka_unit_test(messages_that_contradict_each_other_move_nothing),
