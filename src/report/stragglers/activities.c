@@ -5,6 +5,10 @@
 
 #include <sys/param.h>
 
+enum {
+    MAX_WITHIN_DEPTH = 64
+};
+
 // Each starts as a change, and is then summed into the state from its time on.
 struct step {
     uint64_t time_ns;
@@ -44,13 +48,25 @@ static double cost_within(const struct late_thread *thread, uint64_t from_ns, ui
     return cost_before(thread, to_ns) - cost_before(thread, from_ns);
 }
 
-// Returns the activity if this is its costliest time so far, for the caller to add its callers.
-static struct rank_activity *charge(struct late_thread *thread, enum activity_kind kind,
-                                    uint32_t name, double cost_ns)
+// Frames of either sort, outermost first.
+struct path {
+    const struct timeline_frame *traced;
+    const struct sample_frame *sampled;
+    size_t depth;
+};
+
+static uint32_t name_in(struct path path, size_t level)
+{
+    return path.traced ? path.traced[level].name : path.sampled[level].name;
+}
+
+static void charge(struct late_thread *thread, enum activity_kind kind, struct path path,
+                   double cost_ns)
 {
     if (cost_ns < 1)
-        return NULL;
-    struct map_entry *place = map_insert(thread->places, ((uint64_t)kind + 1) << 32 | name);
+        return;
+    struct map_entry *place =
+        map_insert(thread->places, ((uint64_t)kind + 1) << 32 | name_in(path, path.depth - 1));
     if (!place->value) {
         *vector_push(&thread->delay->activities) = (struct rank_activity){ .kind = kind };
         place->value = thread->delay->activities.count;
@@ -58,39 +74,51 @@ static struct rank_activity *charge(struct late_thread *thread, enum activity_ki
     struct rank_activity *activity = &thread->delay->activities.items[place->value - 1];
     activity->caused_ns += cost_ns;
     if (cost_ns <= activity->most_ns)
-        return NULL;
+        return;
     activity->most_ns = cost_ns;
-    activity->names[0] = name;
-    activity->depth = 1;
-    return activity;
+    activity->depth = path.depth;
+    for (size_t i = 0; i < MIN(path.depth, ACTIVITY_MAX_DEPTH); i++)
+        activity->names[i] = name_in(path, path.depth - 1 - i);
+}
+
+// Recursion counts once.
+static void charge_within(struct late_thread *thread, struct path path, double cost_ns)
+{
+    if (cost_ns < 1 || path.depth > MAX_WITHIN_DEPTH)
+        return;
+    for (size_t level = 0; level + 1 < path.depth; level++)
+        if (name_in(path, level) == name_in(path, path.depth - 1))
+            return;
+    charge(thread, path.traced ? ACTIVITY_WITHIN_CALL : ACTIVITY_WITHIN_SAMPLE, path, cost_ns);
 }
 
 // A frame's `user` holds the cost of the frames that it called.
-static void on_leave(void *context, struct timeline_stack *stack, uint64_t end_ns,
+static void on_leave(void *threads, struct timeline_stack *stack, uint64_t end_ns,
                      const struct timeline_details *details)
 {
     (void)details;
-    struct late_thread *thread = (struct late_thread *)context + stack->thread;
+    struct late_thread *thread = (struct late_thread *)threads + stack->thread;
     struct timeline_frame *frame = &stack->frames[stack->depth - 1];
     double cost_ns = MIN(MAX(cost_within(thread, frame->start_ns, end_ns), 0), 0x1p62);
     if (stack->depth > 1)
-        frame[-1].user += (uint64_t)(cost_ns + 0.5);
-    struct rank_activity *activity =
-        charge(thread, stack->kind == STACK_RANGES ? ACTIVITY_RANGE : ACTIVITY_CALL, frame->name,
-               cost_ns - (double)frame->user);
-    for (; activity && activity->depth < MIN(stack->depth, ACTIVITY_MAX_DEPTH); activity->depth++)
-        activity->names[activity->depth] = (frame - activity->depth)->name;
+        frame[-1].user += whole_ns(cost_ns);
+    struct path path = { .traced = stack->frames, .depth = stack->depth };
+    bool is_range = stack->kind == STACK_RANGES;
+    charge(thread, is_range ? ACTIVITY_RANGE : ACTIVITY_CALL, path, cost_ns - (double)frame->user);
+    if (!is_range)
+        charge_within(thread, path, cost_ns);
 }
 
-static void on_span(void *context, const struct timeline_span *span)
+static void on_span(void *threads, const struct timeline_span *span)
 {
-    struct late_thread *thread = (struct late_thread *)context + span->thread;
-    charge(thread, ACTIVITY_RANGE, span->name, cost_within(thread, span->start_ns, span->end_ns));
+    struct late_thread *thread = (struct late_thread *)threads + span->thread;
+    struct path path = { .traced = &(struct timeline_frame){ .name = span->name }, .depth = 1 };
+    charge(thread, ACTIVITY_RANGE, path, cost_within(thread, span->start_ns, span->end_ns));
 }
 
-static void on_sample(void *context, const struct timeline_sample *sample)
+static void on_sample(void *threads, const struct timeline_sample *sample)
 {
-    struct late_thread *thread = (struct late_thread *)context + sample->thread;
+    struct late_thread *thread = (struct late_thread *)threads + sample->thread;
     uint64_t from_ns = sample->start_ns;
     if (sample->kind == SAMPLE_RUNNING)
         from_ns -= MIN(sample->running_ns, from_ns);
@@ -100,14 +128,12 @@ static void on_sample(void *context, const struct timeline_sample *sample)
         thread->delay->blocked_ns += rate * (double)sample_blocked_ns(sample);
         thread->delay->queued_ns += rate * (double)sample->queued_ns;
     }
-    if (!sample->depth)
-        return;
-    const struct sample_frame *leaf = &sample->frames[sample->depth - 1];
-    struct rank_activity *activity =
-        charge(thread, sample->kind == SAMPLE_RUNNING ? ACTIVITY_SAMPLE : ACTIVITY_WAIT, leaf->name,
+    struct path path = { .sampled = sample->frames, .depth = sample->depth };
+    if (path.depth)
+        charge(thread, sample->kind == SAMPLE_RUNNING ? ACTIVITY_SAMPLE : ACTIVITY_WAIT, path,
                cost_ns);
-    for (; activity && activity->depth < MIN(sample->depth, ACTIVITY_MAX_DEPTH); activity->depth++)
-        activity->names[activity->depth] = (leaf - activity->depth)->name;
+    for (; path.depth; path.depth--)
+        charge_within(thread, path, cost_ns);
 }
 
 static int compare_steps(const void *left, const void *right)
@@ -145,14 +171,38 @@ static int compare_activities(const void *left, const void *right)
                                         : COMPARE(a->names[0], b->names[0]);
 }
 
+static bool is_within(const struct rank_activity *activity)
+{
+    return activity->kind == ACTIVITY_WITHIN_CALL || activity->kind == ACTIVITY_WITHIN_SAMPLE;
+}
+
+// The innermost function that covers half of the time, by itself if any does. Its `depth` is 0 if
+// there is none.
+static struct rank_activity find_cover(const struct rank_delay *delay)
+{
+    struct rank_activity cover = { 0 };
+    vector_for_each (activity, &delay->activities) {
+        if (2 * activity->caused_ns < delay->caused_ns || activity->kind == ACTIVITY_RANGE)
+            continue;
+        if (!is_within(activity))
+            return *activity;
+        if (activity->depth > cover.depth)
+            cover = *activity;
+    }
+    return cover;
+}
+
 static void keep_costliest(struct rank_delay *delay)
 {
     vector_sort(&delay->activities, compare_activities);
+    struct rank_activity cover = find_cover(delay);
     size_t count = 0;
-    while (count < MIN(delay->activities.count, MAX_ACTIVITIES) &&
-           100 * delay->activities.items[count].caused_ns >=
-               MIN_ACTIVITY_PERCENT * delay->caused_ns)
-        count++;
+    vector_for_each (activity, &delay->activities) {
+        bool is_cover = activity->kind == cover.kind && activity->names[0] == cover.names[0];
+        if (count < MAX_ACTIVITIES && (!is_within(activity) || is_cover) &&
+            100 * activity->caused_ns >= MIN_ACTIVITY_PERCENT * delay->caused_ns)
+            delay->activities.items[count++] = *activity;
+    }
     delay->activities.count = count;
 }
 

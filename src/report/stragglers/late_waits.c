@@ -1,6 +1,7 @@
 // One pass keeps the calls that may have waited, and a second finds who came last to each.
 #include "report/stragglers/late_waits.h"
 
+#include "report/stragglers/probes.h"
 #include "timeline/message_match.h"
 
 #include <sys/param.h>
@@ -11,7 +12,7 @@ struct arrival {
 };
 
 struct arrivals {
-    struct arrival last, root;
+    struct arrival last, root; // a message's root is its sender
 };
 
 struct search {
@@ -21,7 +22,8 @@ struct search {
     uint64_t from_ns, to_ns;
     double sure_ns; // a call this long is sure to be kept
     bool has_messages;
-    struct map places; // in `arrivals`, by id
+    const bool *is_probe; // by name, or NULL
+    struct map places;    // in `arrivals`, by id
     struct arrivals *arrivals;
 };
 
@@ -56,6 +58,13 @@ static void thin(struct search *search)
     }
 }
 
+static void hold(struct search *search, struct late_wait wait)
+{
+    *vector_push(search->waits) = wait;
+    if (search->waits->count >= search->max_count)
+        thin(search);
+}
+
 static void note_call(void *context, const struct timeline_message *message)
 {
     struct search *search = context;
@@ -66,12 +75,27 @@ static void note_call(void *context, const struct timeline_message *message)
         .may_pass = message->kind != MESSAGE_RECEIVE && !message->needs_all,
     };
     search->has_messages = true;
-    if (wait.from_ns >= MIN(wait.to_ns, search->to_ns) || !is_kept(search, &wait) ||
-        !(wait.id = message_id(search->catalog, message)))
+    if (wait.from_ns >= MIN(wait.to_ns, search->to_ns) || !is_kept(search, &wait))
         return;
-    *vector_push(search->waits) = wait;
-    if (search->waits->count >= search->max_count)
-        thin(search);
+    wait.id = message_id(search->catalog, message);
+    if (wait.id)
+        hold(search, wait);
+}
+
+// If it returned before the next receive's message was sent, it was waiting for some other.
+static void note_probe(void *context, struct timeline_stack *stack, uint64_t end_ns,
+                       const struct timeline_details *details)
+{
+    (void)details;
+    struct search *search = context;
+    const struct timeline_frame *frame = &stack->frames[stack->depth - 1];
+    struct late_wait wait = { .from_ns = frame->start_ns,
+                              .to_ns = end_ns,
+                              .thread = stack->thread,
+                              .may_pass = !(frame->flags & FRAME_CLIPPED),
+                              .is_probe = true };
+    if (search->is_probe[frame->name] && wait.from_ns < wait.to_ns && is_kept(search, &wait))
+        hold(search, wait);
 }
 
 static void note_arrival(void *context, const struct timeline_message *message)
@@ -84,17 +108,20 @@ static void note_arrival(void *context, const struct timeline_message *message)
     struct arrival arrival = { message->start_ns, message->thread };
     if (arrival.time_ns > arrivals->last.time_ns)
         arrivals->last = arrival;
-    if (message->kind == MESSAGE_COLLECTIVE &&
-        message->peer == rank_of_thread(search->catalog, message->thread))
+    if (message->kind == MESSAGE_SEND ||
+        (message->kind == MESSAGE_COLLECTIVE &&
+         message->peer == rank_of_thread(search->catalog, message->thread)))
         arrivals->root = arrival;
 }
 
 // Ends the wait when the rank that it was for came. Returns false if that was there already.
 static bool settle(const struct search *search, struct late_wait *wait)
 {
+    if (!wait->id)
+        return false;
     const struct arrivals *arrivals = &search->arrivals[map_find(&search->places, wait->id)->value];
     struct arrival late = arrivals->last;
-    if (wait->may_pass && late.time_ns > wait->to_ns)
+    if (wait->is_probe || (wait->may_pass && late.time_ns > wait->to_ns))
         late = arrivals->root;
     if (late.time_ns <= wait->from_ns || (wait->may_pass && late.time_ns > wait->to_ns) ||
         rank_of_thread(search->catalog, late.thread) ==
@@ -138,11 +165,15 @@ struct error *find_late_waits(struct timeline *timeline, const struct timeline_s
                                  MAX(selection->from_ns, timeline_catalog(timeline)->start_ns),
                              .to_ns = selection->to_ns ? selection->to_ns : UINT64_MAX,
                              .sure_ns = 1 };
+    autofree bool *is_probe = list_probe_names(search.catalog);
+    search.is_probe = is_probe;
     struct timeline_selection chosen = *selection;
-    chosen.skips_calls = true;
+    chosen.skips_calls = !is_probe;
     chosen.times = TIMES_RAW;
     chosen.activity = "finding the waits";
-    struct timeline_visitor visitor = { .context = &search, .message = note_call };
+    struct timeline_visitor visitor = { .context = &search,
+                                        .leave = is_probe ? note_probe : NULL,
+                                        .message = note_call };
     struct error *error = timeline_read(timeline, &chosen, &visitor);
     stragglers->is_estimate = search.sure_ns > 1;
     stragglers->has_messages = search.has_messages;
@@ -153,12 +184,17 @@ struct error *find_late_waits(struct timeline *timeline, const struct timeline_s
     struct timeline_selection all = { .from_ns = chosen.from_ns,
                                       .skips_calls = true,
                                       .activity = "finding who came late" };
+    error = is_probe ? identify_probes(timeline, &all, ret) : NULL;
+    if (error)
+        return error;
     for (size_t i = 0; i < ret->count; i++) {
-        map_insert(&search.places, ret->items[i].id)->value = i;
-        all.to_ns = MAX(all.to_ns, ret->items[i].to_ns + 1);
+        if (ret->items[i].id)
+            map_insert(&search.places, ret->items[i].id)->value = i;
+        if (!is_probe) // the window has cut off when those returned
+            all.to_ns = MAX(all.to_ns, ret->items[i].to_ns + 1);
     }
     search.arrivals = xcalloc(ret->count, sizeof(*search.arrivals));
-    visitor.message = note_arrival;
+    visitor = (struct timeline_visitor){ .context = &search, .message = note_arrival };
     error = timeline_read(timeline, &all, &visitor);
     size_t kept = 0;
     vector_for_each (wait, ret)

@@ -4,13 +4,14 @@
 #include "report/stragglers/stragglers.h"
 
 struct late_wait {
-    uint64_t id; // of the message
+    uint64_t id; // of the message, or 0 while that of a probe is unknown
     uint64_t from_ns, to_ns;
     // How much waiting each of its nanoseconds stands for: its own, that of waits left out of a
     // sample, and later that of ranks which waited for this one.
     double weight;
     uint32_t thread, late_thread;
     bool may_pass; // the call can return before the other rank has come
+    bool is_probe;
 };
 
 // By thread and time. Those of one thread do not overlap.

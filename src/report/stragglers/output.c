@@ -21,16 +21,13 @@ static const struct {
     [ACTIVITY_RANGE] = { "range", "in the range" },
     [ACTIVITY_SAMPLE] = { "sample", "sampled in" },
     [ACTIVITY_WAIT] = { "wait", "blocked in" },
+    [ACTIVITY_WITHIN_CALL] = { "within_call", "within" },
+    [ACTIVITY_WITHIN_SAMPLE] = { "within_sample", "sampled within" },
 };
-
-static uint64_t whole(double ns)
-{
-    return (uint64_t)MIN(MAX(ns + 0.5, 0), 0x1p62);
-}
 
 static struct short_text share_of(const struct rank_delay *delay, double part_ns)
 {
-    return format_percent(whole(MIN(part_ns, delay->caused_ns)), whole(delay->caused_ns));
+    return format_percent(whole_ns(MIN(part_ns, delay->caused_ns)), whole_ns(delay->caused_ns));
 }
 
 static char *describe_activity(const struct view *view, const struct rank_activity *activity,
@@ -52,7 +49,7 @@ static char *describe_straggler(const struct view *view, const struct rank_delay
     return xasprintf("rank %u%s%s kept the others waiting for %s%s in all", delay->rank,
                      *host ? " on " : "", host,
                      view->profile->stragglers->is_estimate ? "about " : "",
-                     format_duration(whole(delay->caused_ns)).text);
+                     format_duration(whole_ns(delay->caused_ns)).text);
 }
 
 void print_straggler_finding(const struct view *view)
@@ -67,11 +64,14 @@ void print_straggler_finding(const struct view *view)
         return;
     const struct rank_delay *worst = stragglers->ranks.items;
     autofree char *finding = describe_straggler(view, worst);
-    autofree char *activity =
-        worst->activities.count ? describe_activity(view, worst->activities.items, 1) : NULL;
+    // A range around the whole step says less than a function does.
+    const struct rank_activity *chief = NULL;
+    vector_for_each (each, &worst->activities)
+        if (!chief || (chief->kind == ACTIVITY_RANGE && 2 * each->caused_ns >= worst->caused_ns))
+            chief = each;
+    autofree char *activity = chief ? describe_activity(view, chief, 1) : NULL;
     autofree char *doing =
-        activity ? xasprintf(", %s of that %s",
-                             share_of(worst, worst->activities.items->caused_ns).text, activity)
+        activity ? xasprintf(", %s of that %s", share_of(worst, chief->caused_ns).text, activity)
                  : xstrdup("");
     print_field(width, "Waiting", "%s%s. See report --stragglers", finding, doing);
 }
@@ -108,8 +108,8 @@ static void print_ranks(const struct view *view)
     for (size_t i = 0; i < count; i++) {
         const struct rank_delay *delay = &stragglers->ranks.items[i];
         autofree char *host = text_for_terminal(view->catalog->sources[delay->source].host);
-        printf("%10s  %10s  %7u  %s\n", format_duration(whole(delay->caused_ns)).text,
-               format_duration(whole(delay->waited_ns)).text, delay->rank, host);
+        printf("%10s  %10s  %7u  %s\n", format_duration(whole_ns(delay->caused_ns)).text,
+               format_duration(whole_ns(delay->waited_ns)).text, delay->rank, host);
     }
     print_hidden(stragglers->ranks.count - count);
 }
@@ -130,8 +130,9 @@ void print_stragglers(const struct view *view)
                                    : xstrdup("No rank stands out");
     print_paragraph(width, "The ranks waited %s%s for each other, which is %s of their time. %s.",
                     stragglers->is_estimate ? "about " : "",
-                    format_duration(whole(stragglers->waited_ns)).text,
-                    format_percent(whole(stragglers->waited_ns), whole(ranks_ns)).text, verdict);
+                    format_duration(whole_ns(stragglers->waited_ns)).text,
+                    format_percent(whole_ns(stragglers->waited_ns), whole_ns(ranks_ns)).text,
+                    verdict);
     for (size_t i = 0; i < MIN(count, MAX_EXPLAINED_STRAGGLERS); i++)
         print_straggler(view, &stragglers->ranks.items[i]);
     print_ranks(view);
@@ -140,19 +141,19 @@ void print_stragglers(const struct view *view)
 static json_t *json_activity(const struct view *view, const struct rank_activity *activity)
 {
     json_t *stack = json_array();
-    for (size_t i = 0; i < activity->depth; i++)
+    for (size_t i = 0; i < MIN(activity->depth, ACTIVITY_MAX_DEPTH); i++)
         json_array_append_new(stack, json_text(view->catalog->names[activity->names[i]].text));
     return json_pack("{ss sO so so}", "kind", kinds[activity->kind].key, "name",
-                     json_array_get(stack, 0), "caused_ns", json_count(whole(activity->caused_ns)),
-                     "stack", stack);
+                     json_array_get(stack, 0), "caused_ns",
+                     json_count(whole_ns(activity->caused_ns)), "stack", stack);
 }
 
 static json_t *json_delay(const struct view *view, const struct rank_delay *delay)
 {
     return json_pack("{so so so so}", "rank", json_count(delay->rank), "host",
                      json_text(view->catalog->sources[delay->source].host), "caused_ns",
-                     json_count(whole(delay->caused_ns)), "waited_ns",
-                     json_count(whole(delay->waited_ns)));
+                     json_count(whole_ns(delay->caused_ns)), "waited_ns",
+                     json_count(whole_ns(delay->waited_ns)));
 }
 
 static json_t *json_finding(const struct view *view, const struct rank_delay *delay,
@@ -164,8 +165,8 @@ static json_t *json_finding(const struct view *view, const struct rank_delay *de
     json_t *activities = json_array();
     vector_for_each (activity, &delay->activities)
         json_array_append_new(activities, json_activity(view, activity));
-    json_object_set_new(row, "blocked_ns", json_count(whole(delay->blocked_ns)));
-    json_object_set_new(row, "queued_ns", json_count(whole(delay->queued_ns)));
+    json_object_set_new(row, "blocked_ns", json_count(whole_ns(delay->blocked_ns)));
+    json_object_set_new(row, "queued_ns", json_count(whole_ns(delay->queued_ns)));
     json_object_set_new(row, "activities", activities);
     return row;
 }
@@ -174,7 +175,7 @@ void write_stragglers(struct json_writer *writer, const struct view *view)
 {
     const struct stragglers *stragglers = view->profile->stragglers;
     struct json_writer members = begin_object(writer, "stragglers");
-    write_member(&members, "waited_ns", json_count(whole(stragglers->waited_ns)));
+    write_member(&members, "waited_ns", json_count(whole_ns(stragglers->waited_ns)));
     write_member(&members, "estimated", json_boolean(stragglers->is_estimate));
     begin_list(&members, "findings");
     for (size_t i = 0; i < stragglers->straggler_count; i++)

@@ -16,6 +16,10 @@ enum activity_kind {
     ACTIVITY_RANGE,
     ACTIVITY_SAMPLE,
     ACTIVITY_WAIT, // a blocking call, from record --waits
+    // A function with all that it called, traced or sampled. Only the innermost that covers most of
+    // the time is kept, and only if no one function does by itself.
+    ACTIVITY_WITHIN_CALL,
+    ACTIVITY_WITHIN_SAMPLE,
     ACTIVITY_KIND_COUNT
 };
 
@@ -24,7 +28,7 @@ struct rank_activity {
     double caused_ns;
     // Innermost first, from the one time that cost most.
     uint32_t names[ACTIVITY_MAX_DEPTH];
-    size_t depth;
+    size_t depth; // which may be more than the names that are kept
     double most_ns;
 };
 
@@ -47,6 +51,11 @@ struct stragglers {
     bool is_estimate; // from a sample of the waits
     bool has_messages;
 };
+
+static inline uint64_t whole_ns(double ns)
+{
+    return ns < 0 ? 0 : ns < 0x1p62 ? (uint64_t)(2 * ns + 1) / 2 : UINT64_C(1) << 62;
+}
 
 // It refines the timeline's clock. Deinit the result after an error too.
 struct error *stragglers_read(struct timeline *timeline, const struct timeline_selection *selection,
