@@ -57,7 +57,8 @@ static void print_help(void)
            "are merged. A window or one of these shows the same run in full detail:\n"
            "      --full           write every slice, however many there are\n"
            "      --split[=TIME]   write every slice, in numbered parts that each open alone:\n"
-           "                       of about --max-slices each, or each lasting TIME\n"
+           "                       of about --max-slices each, or each lasting TIME. A job\n"
+           "                       divides by rank, and tasks of mpirun or srun share it\n"
            "      --max-slices N   the most slices to put in one file\n\n"
            "For pprof and folded:\n"
            "      --metric NAME    what to weigh stacks by: call_time or calls, cpu_time or\n"
@@ -278,7 +279,11 @@ static void announce(const struct options *options, const struct export_result *
     if (result->backward_arrows)
         say("%s arrows are left out, since the clocks put their receives before their sends",
             format_count(result->backward_arrows).text);
-    if (!totals.file_count) // other tasks wrote all the parts
+    const struct export_request *request = &options->request;
+    if (request->detail == EXPORT_SPLIT && request->task_count > 1 && !request->task)
+        say("each of the launcher's %s tasks writes its share of the parts",
+            format_count(request->task_count).text);
+    if (!totals.file_count) // other tasks wrote them all
         return;
     autofree char *files =
         totals.file_count > 1
@@ -297,13 +302,16 @@ static void announce(const struct options *options, const struct export_result *
 
 static struct error *export(struct options *options, char **trails, int trail_count)
 {
-    struct job_place place = launcher_own_place();
-    options->request.task = place.rank;
-    options->request.task_count = place.size;
     options->reading.compares_times = options->format->options & EXPORT_HAS_TIMES;
     struct error *error = reading_open(&options->reading, trails, trail_count);
     if (error)
         return error;
+    // One trail may well be this task's own, which no other task would finish.
+    struct job_place place = timeline_catalog(options->reading.timeline)->source_count > 1
+                                 ? launcher_own_place()
+                                 : (struct job_place){ 0 };
+    options->request.task = place.rank;
+    options->request.task_count = place.size;
     options->request.timeline = options->reading.timeline;
     options->request.selection = options->reading.selection;
     autofree char *path =

@@ -22,6 +22,7 @@ static const int fatal_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ }
 struct output {
     const char *path;
     const struct timeline_catalog *catalog;
+    struct map sources; // by key_of_file()
     int errno_value;
     bool is_seekable;
     size_t part_count;  // 0 unless split
@@ -69,6 +70,7 @@ void output_destroy(struct output *output)
     }
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         sigaction(fatal_signals[i], &output->old_actions[i], NULL);
+    map_deinit(&output->sources);
     free(output->first_stale);
     free(output);
 }
@@ -93,14 +95,21 @@ static struct error *end_file(struct output *output)
     return output->errno_value ? cannot_write(file->path, output->errno_value) : NULL;
 }
 
-static bool is_source(const struct timeline_catalog *catalog, const struct stat *file)
+static uint64_t key_of_file(const struct stat *file)
+{
+    uint64_t fields[] = { file->st_dev, file->st_ino };
+    return map_key_of(fields, sizeof(fields), 0);
+}
+
+// The trails are looked up once, since a job has as many parts to write as it has trails.
+static bool is_source(struct output *output, const struct stat *file)
 {
     struct stat source;
-    for (size_t i = 0; i < catalog->source_count; i++)
-        if (stat(catalog->sources[i].path, &source) == 0 && source.st_dev == file->st_dev &&
-            source.st_ino == file->st_ino)
-            return true;
-    return false;
+    bool are_known = output->sources.count;
+    for (size_t i = 0; !are_known && i < output->catalog->source_count; i++)
+        if (stat(output->catalog->sources[i].path, &source) == 0)
+            map_insert(&output->sources, key_of_file(&source));
+    return map_find(&output->sources, key_of_file(file));
 }
 
 static struct error *start_file(struct output *output, const char *path)
@@ -111,7 +120,7 @@ static struct error *start_file(struct output *output, const char *path)
     bool is_stdout = !strcmp(path, "-");
     struct stat status;
     bool exists = (is_stdout ? fstat(STDOUT_FILENO, &status) : stat(path, &status)) == 0;
-    if (exists && is_source(output->catalog, &status))
+    if (exists && is_source(output, &status))
         return error_create("%s is a trail that this export reads. Choose another name with -o",
                             is_stdout ? "standard output" : path);
     if (exists && !is_stdout && S_ISREG(status.st_mode) && is_executable_file(path))
