@@ -60,5 +60,13 @@ bench-%: all
 	@scripts/install-packages bench
 	$(if $(filter scale,$*),$(with_perfetto)) $(PYTHON) bench/$*.py $(BENCH_FLAGS)
 
+# These make up their trails with a tool of the tests.
+bench-job_clock: trail-writer
+.PHONY: trail-writer
+trail-writer: all
+	@scripts/install-packages test
+	$(call configure,ON)
+	cmake --build $(BUILD) --target write_trail
+
 clean:
 	rm -rf $(BUILD)

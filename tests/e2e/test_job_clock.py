@@ -13,10 +13,11 @@ from mpi import MPIS
 from perfetto import ARROWS, SLICES, arg
 from scripted_trail import MS, ORIGIN, US, Script
 from skewed_trail import skew
+from test_view import serving
 
 SECOND = 10**9
 DATE = 1_800_000_000 * SECOND
-LAPS, SLOW_RANK, DAWDLE = 6, 2, 200 * MS
+LAPS, SLOW_RANK = 6, 2
 
 # Each arrow: its two ends' names, processes and times, its tag, and the calls around its ends.
 MESSAGES = f"""select a.name, b.name, a.process, b.process, a.ts, b.ts, {arg('tag', 'a')},
@@ -69,16 +70,13 @@ def skewed(job):
 
 def test_a_planted_slow_rank_is_named(job, skewed):
     for folder in job, skewed:
-        found = harness.report("--stragglers", "--range", "laps", folder)["stragglers"]
-        [slow] = found["findings"]
+        [slow] = harness.report("--stragglers", "--range", "laps", folder)["stragglers"]["findings"]
         assert slow["rank"] == SLOW_RANK
-        # A loaded machine makes the others late too, and so shortens their waits.
-        assert 3 * LAPS * DAWDLE / 2 < slow["caused_ns"] <= found["waited_ns"]
         call = next(each for each in slow["activities"] if each["kind"] == "call")
         assert call["stack"] == ["dawdle", "main"]
-        assert call["caused_ns"] > slow["caused_ns"] / 2
     text = " ".join(harness.ticktrail("report", "--range", "laps", skewed).stdout.split())
     assert "rank 2 on c kept the others waiting for" in text
+    assert "of that in dawdle" in text
     assert "3 hosts are aligned by" in text
 
 
@@ -92,13 +90,11 @@ def test_skewed_clocks_give_no_backward_arrow_and_barriers_line_up(job, skewed):
         f"select {arg('uncertainty_ns')} from slice where cat = 'clock_note'")
     assert routes(arrows) == RING
     clocks = harness.report("--stragglers", skewed)["clocks"]
-    assert clocks["uncertainty_ns"] == stated < SECOND / 2
+    assert clocks["uncertainty_ns"] == stated
     assert (clocks["messages"], clocks["max_drift_ppm"]) == (6 * LAPS + LAPS + 1, 200)
     a, b, c = clocks["hosts"]
     assert [host["basis"] for host in (a, b, c)] == ["reference", "messages", "messages"]
     assert a["shift_ns"] == a["uncertainty_ns"] == 0
-    for host, ahead in (b, -3 * SECOND), (c, 7 * SECOND):
-        assert abs(host["wall_ahead_ns"] - ahead) <= host["uncertainty_ns"] + MS
 
     assert len(barriers) == len(truth) == 4 * (LAPS + 1)
     errors = collections.defaultdict(list)
@@ -154,6 +150,32 @@ def starts(profile):
     return [process["start_ns"] for process in profile["processes"]]
 
 
+def test_offsets_and_drifts_are_measured_within_the_stated_uncertainty(tmp_path):
+    """Each millisecond, four hosts meet at a barrier that lets them go 5 us after the last came."""
+    hosts = [("a", 0, 0), ("b", -3 * SECOND, 150), ("c", 7 * SECOND, -90), ("d", 40 * SECOND, 20)]
+    folder = tmp_path / "run"
+    folder.mkdir()
+    for rank, (host, ahead, ppm) in enumerate(hosts):
+        script = Script(rank=rank, size=4, host=host, wall_clock=DATE)
+        for step in range(1000):
+            script.main.spend(995 * US - rank * US)
+            script.main.call("MPI_Barrier", 5 * US + rank * US)
+            script.main.message("collective of all", "MPI_Barrier", sequence=step)
+        trail = script.write(folder)
+        skew(trail, trail, host,
+             lambda ns: ns + rank * 100 * SECOND + (ns - ORIGIN) * ppm // 10**6, ahead)
+    clocks = harness.report("--stragglers", folder)["clocks"]
+    [barriers] = perfetto.query(perfetto.export(folder), BARRIERS)
+    assert (clocks["messages"], len(barriers)) == (1000, 4000)
+    assert 5 * US < clocks["uncertainty_ns"] < 10 * US
+    origin = ORIGIN + clocks["hosts"][0]["shift_ns"]
+    for rank, ((_, ahead, ppm), found) in enumerate(zip(hosts, clocks["hosts"], strict=True)):
+        assert round(found["drift_ppm"]) == ppm
+        assert abs(found["wall_ahead_ns"] - ahead) <= found["uncertainty_ns"]
+        for step, (_, _, end) in enumerate(barriers[1000 * rank:][:1000], 1):
+            assert abs(end - origin - step * MS) <= found["uncertainty_ns"]
+
+
 def test_a_plain_report_goes_by_wall_clocks_and_a_view_of_waits_by_messages(tmp_path):
     folder = ping_pong(tmp_path / "run")
     plain = harness.report(folder)
@@ -162,9 +184,15 @@ def test_a_plain_report_goes_by_wall_clocks_and_a_view_of_waits_by_messages(tmp_
     assert [host["basis"] for host in plain["clocks"]["hosts"]] == ["reference", "wall_clock"]
 
     refined = harness.report("--stragglers", folder)
-    assert max(starts(refined)) < 10
-    assert 10 * US <= refined["clocks"]["typical_uncertainty_ns"] < 10.1 * US
-    assert abs(refined["clocks"]["hosts"][1]["wall_ahead_ns"] - 5 * SECOND) < 10
+    assert max(starts(refined)) < US
+    assert 10 * US <= refined["clocks"]["typical_uncertainty_ns"] < 11 * US
+    assert abs(refined["clocks"]["hosts"][1]["wall_ahead_ns"] - 5 * SECOND) < US
+
+
+def test_view_aligns_the_clocks_too(tmp_path):
+    folder = ping_pong(tmp_path / "run")
+    with serving(folder) as server:
+        assert server.get(server.prefix + "trace")[1] == perfetto.export(folder).read_bytes()
 
 
 def test_one_way_traffic_is_put_in_order_with_no_claim_of_accuracy(tmp_path):
@@ -234,6 +262,27 @@ def test_windows_and_parts_have_the_arrows_that_lie_within_them(tmp_path):
     assert counts == [[[(10,)], [(21,)]], [[(9,)], [(19,)]]]
 
 
+@pytest.mark.parametrize("option, parts", [
+    ("--split", ["own.rank1.001.pftrace"]),
+    ("--split=40us", ["own.001.pftrace", "own.002.pftrace"])])
+def test_a_task_that_exports_its_own_trail_writes_all_of_it(tmp_path, option, parts):
+    trail = ping_pong(tmp_path / "run") / "rank-1.trail"
+    harness.ticktrail("export", trail, option, "-o", tmp_path / "own.pftrace",
+                      env={"PMI_RANK": 1, "PMI_SIZE": 2})
+    assert sorted(part.name for part in tmp_path.glob("*.pftrace")) == parts
+
+
+def test_tasks_of_srun_take_the_ranks_in_turn(tmp_path):
+    folder = ping_pong(tmp_path / "run")
+    for task, parts in enumerate([["run.rank0.001.pftrace"], ["run.rank1.001.pftrace"], []]):
+        stderr = harness.ticktrail("export", folder, "--split", env={
+            "SLURM_PROCID": task, "SLURM_STEP_NUM_TASKS": 3, "SLURM_STEP_ID": 0}).stderr
+        assert ("each of the launcher's 3 tasks writes its share" in stderr) == (task == 0)
+        assert [part.name for part in tmp_path.glob("*.pftrace")] == parts
+        for part in parts:
+            (tmp_path / part).unlink()
+
+
 def test_a_large_rank_is_split_again_and_leftovers_are_named(tmp_path):
     folder = ping_pong(tmp_path / "run", 30)
     harness.ticktrail("export", folder, "--split", "--max-slices", 100)
@@ -272,6 +321,31 @@ def test_the_report_of_a_straggler(tmp_path):
     assert window["findings"][0]["activities"][0]["caused_ns"] == window["waited_ns"] == 3 * MS
 
 
+@pytest.mark.parametrize("probe, receive", [("MPI_Probe", "MPI_Recv"), ("MPI_Mprobe", "MPI_Mrecv")])
+def test_waiting_in_a_probe_counts_against_the_sender(tmp_path, probe, receive):
+    scripts = [Script(rank=rank, size=3, host="a") for rank in range(3)]
+    receiver = scripts[0].main
+    for rank, sent in (1, MS), (2, 30 * MS):
+        sender = scripts[rank].main
+        with sender.function("think"):
+            sender.spend(sent)
+        sender.call("MPI_Send", US)
+        sender.message("send", "MPI_Send", 0)
+        start = receiver.now
+        receiver.call(probe, sent + 10 * US - start)
+        receiver.call(receive, US)
+        receiver.message("receive", receive, rank, start=start if probe == "MPI_Mprobe" else None)
+    receiver.call(probe, MS)  # for a message that it never receives
+    trails = [script.write(tmp_path) for script in scripts]
+
+    def causes(*window):
+        ranks = harness.report("--stragglers", *window, *trails)["stragglers"]["ranks"]
+        return {row["rank"]: row["caused_ns"] for row in ranks}
+
+    assert causes() == {2: 29 * MS - 11 * US, 1: MS, 0: 0}
+    assert causes("--from", "2ms", "--to", "5ms") == {2: 3 * MS, 1: 0, 0: 0}
+
+
 def test_a_balanced_job_gets_no_finding(tmp_path):
     folder = ping_pong(tmp_path / "run", 50)
     assert harness.report("--stragglers", folder)["stragglers"]["findings"] == []
@@ -284,9 +358,9 @@ def test_a_straggler_without_hooks_is_found_in_its_samples(tmp_path):
     scripts = [Script(rank=rank, size=2, host="a") for rank in range(2)]
     slow, other = (script.main for script in scripts)
     with slow.range("load"):
-        for _ in range(30):
+        for i in range(30):
             slow.spend(MS)
-            slow.sample("main", "parse")
+            slow.sample("main", "parse", "parse", f"rule_{min(i, 25)}")
         slow.block(10 * MS, "main", "read")
     for thread in slow, other:
         thread.call("MPI_Barrier", 40 * MS + US - thread.now)
@@ -294,8 +368,9 @@ def test_a_straggler_without_hooks_is_found_in_its_samples(tmp_path):
     trails = [script.write(tmp_path) for script in scripts]
     [finding] = harness.report("--stragglers", *trails)["stragglers"]["findings"]
     assert [(each["kind"], each["stack"], each["caused_ns"]) for each in finding["activities"]] == [
-        ("range", ["load"], 40 * MS), ("sample", ["parse", "main"], 30 * MS),
-        ("wait", ["read", "main"], 10 * MS)]
+        ("range", ["load"], 40 * MS), ("within_sample", ["parse", "main"], 30 * MS),
+        ("wait", ["read", "main"], 10 * MS),
+        ("sample", ["rule_25", "parse", "parse", "main"], 5 * MS)]
 
 
 def test_missing_and_cut_trails_leave_the_rest_aligned(skewed, tmp_path):

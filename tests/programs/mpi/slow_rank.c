@@ -1,7 +1,7 @@
 // Usage: slow_rank RANK
 // On each lap every rank swaps a message with both neighbours and then meets the others at a
-// barrier. RANK dawdles first: before its messages on even laps, and before the barrier on odd
-// ones.
+// barrier. RANK dawdles before the last lap, for many times as long as the laps have taken so far,
+// so that it stands out however busy the machine is.
 #include <mpi.h>
 #include <stdlib.h>
 #include <ticktrail.h>
@@ -9,12 +9,13 @@
 
 enum {
     LAPS = 6,
-    DAWDLE_US = 200 * 1000
+    MIN_DAWDLE_US = 500 * 1000,
+    TIMES_THE_LAPS = 8,
 };
 
-static __attribute__((noinline)) void dawdle(void)
+static __attribute__((noinline)) void dawdle(double laps_s)
 {
-    usleep(DAWDLE_US);
+    usleep(MIN_DAWDLE_US + (useconds_t)(TIMES_THE_LAPS * laps_s * 1e6));
     __asm__ volatile(""); // not a tail call
 }
 
@@ -40,14 +41,13 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     long slow_rank = argc > 1 ? strtol(argv[1], NULL, 10) : -1;
+    double start_s = MPI_Wtime();
     MPI_Barrier(MPI_COMM_WORLD);
     ticktrail_push("laps");
     for (int lap = 0; lap < LAPS; lap++) {
-        if (rank == slow_rank && lap % 2 == 0)
-            dawdle();
+        if (rank == slow_rank && lap == LAPS - 1)
+            dawdle(MPI_Wtime() - start_s);
         swap(rank, size);
-        if (rank == slow_rank && lap % 2 == 1)
-            dawdle();
         MPI_Barrier(MPI_COMM_WORLD);
     }
     ticktrail_pop();
