@@ -70,12 +70,14 @@ def shown(trail, name):
             if call["name"] == name]
 
 
-def alone(mpi, folder, *command, env=(), **options):
-    """Records one rank, with no launcher."""
-    settings = dict(setting.split("=") for setting in mpi.settings)
-    return harness.record(folder, *command, **options,
-                          env={**settings, "OMPI_MCA_ess_singleton_isolated": 1,
-                               "OMPI_MCA_btl": "self", "TMPDIR": folder, **dict(env)})
+def without_launcher(mpi, folder):
+    """The environment of one rank."""
+    return {**dict(setting.split("=") for setting in mpi.settings),
+            "OMPI_MCA_ess_singleton_isolated": 1, "OMPI_MCA_btl": "self", "TMPDIR": folder}
+
+
+def alone(mpi, folder, *command, **options):
+    return harness.record(folder, *command, **options, env=without_launcher(mpi, folder))
 
 
 def scene(mpi, folder, name, **options):
@@ -146,6 +148,34 @@ def test_threads_that_call_at_once(mpi, tmp_path):
     assert len(check_account(recording, tmp_path)[0]) == 16000
 
 
+def test_communicator_that_another_thread_frees_during_a_call(tmp_path):
+    # glibc then overwrites all memory that is freed.
+    job = OPEN_MPI.record(
+        tmp_path, OPEN_MPI.compile("mpi/frees_in_use.c"), ranks=2,
+        env={"GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"})
+    check_account(job, tmp_path)
+
+
+@each_mpi
+def test_failed_calls_return_and_raise_what_they_do_untraced(mpi, tmp_path):
+    program = mpi.compile("mpi/mistakes.c")
+    recording = alone(mpi, tmp_path, program)
+    assert recording.stdout == harness.run(program, env=without_launcher(mpi, tmp_path)).stdout
+    assert recording.stdout.count("handled 1") > 20
+    messages = events(recording.trail, "message")
+    assert sorted((m["role"], m["sequence"]) for m in messages[:-1]) == [
+        (role, sequence) for role in ("receive", "send") for sequence in range(36)]
+    # A collective that was refused takes no number, since other ranks may never have called it.
+    assert (messages[-1]["name"], messages[-1]["sequence"]) == ("MPI_Barrier", 0)
+
+
+def test_exception_from_an_error_handler_reaches_the_program(tmp_path):
+    recording = alone(MPICH, tmp_path, MPICH.compile("mpi/throws.cpp", flags=("-lstdc++",)))
+    assert recording.stdout == "caught\n"
+    assert api_calls(recording.trail) == {
+        "MPI_Init": 1, "MPI_Send": 1, "MPI_Barrier": 1, "MPI_Finalize": 1}
+
+
 @pytest.mark.parametrize("mpi, flags", [
     (OPEN_MPI, ("-no-pie", "-fno-pie")), (OPEN_MPI, ("-pg",)),
     (MPICH, ("-fno-plt", "-Wl,-z,now,-z,relro,--hash-style=sysv"))], ids=str)
@@ -176,6 +206,16 @@ def test_programs_own_tool_still_sees_each_call(mpi, is_preloaded, tmp_path):
     job = mpi.record(tmp_path, *command, ranks=2)
     assert sorted(job.stdout.splitlines()) == ["sum 1", *["the tool saw 3 sends"] * 2]
     assert [api_calls(trail) for trail in job.trails] == [RING_CALLS] * 2
+
+
+@each_mpi
+def test_tool_that_starts_mpi_through_dlsym_hides_only_that_call(mpi, tmp_path):
+    job = mpi.record(tmp_path, mpi.compile("mpi/ring.c", "mpi/tool_by_dlsym.c",
+                                           flags=("-D_GNU_SOURCE",)), ranks=2)
+    assert job.stdout == "sum 1\n"
+    assert [{"MPI_Init": 1, **api_calls(trail)} for trail in job.trails] == [RING_CALLS] * 2
+    assert [len(messages) for messages in matched_messages(job.trails)] == [10, 10]
+    assert harness.notices(harness.report(job.trails[0])) == []
 
 
 @each_mpi

@@ -31,7 +31,7 @@ struct abi {
     bool is_mpich; // its handles are ints, and Open MPI's are pointers
     size_t status_bytes;
     int any_source, root;
-    int truncate_error, error_in_status;
+    int last_parameter_error, truncate_error, error_in_status;
     uintptr_t status_ignore, in_place;
     // Open MPI's are the addresses of its variables.
     uint64_t world, self, null_communicator, null_type;
@@ -41,6 +41,7 @@ static const struct abi open_mpi_abi = {
     .status_bytes = sizeof(struct open_mpi_status),
     .any_source = -1,
     .root = -4,
+    .last_parameter_error = 13,
     .truncate_error = 15,
     .error_in_status = 18,
     .status_ignore = 0,
@@ -52,6 +53,7 @@ static const struct abi mpich_abi = {
     .status_bytes = sizeof(struct mpich_status),
     .any_source = -2,
     .root = -3,
+    .last_parameter_error = 12,
     .truncate_error = 14,
     .error_in_status = 17,
     .status_ignore = 1,

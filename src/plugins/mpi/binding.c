@@ -61,6 +61,7 @@ static void bind_new_modules(struct scene *scene, size_t old_count)
         if (module_symbol(&scene->modules.items[i], "PMPI_Init") == bound_init)
             scene->library = &scene->modules.items[i];
 
+    const struct module *unknown = NULL; // unless it is a tool in front of the library
     for (size_t i = 0; i < scene->modules.count && !scene->library; i++) {
         const struct module *module = &scene->modules.items[i];
         void *init = module_symbol(module, "PMPI_Init");
@@ -69,11 +70,13 @@ static void bind_new_modules(struct scene *scene, size_t old_count)
             scene->library = module;
             bound_init = init;
             old_count = 0;
-        } else if (init) {
-            say("MPI calls are not recorded, since this has neither Open MPI's ABI nor MPICH's",
-                module);
+        } else if (init && i >= old_count) {
+            unknown = module;
         }
     }
+    if (unknown && !scene->library)
+        say("MPI calls are not recorded, since this has neither Open MPI's ABI nor MPICH's",
+            unknown);
 
     for (size_t i = old_count; i < scene->modules.count && scene->library; i++) {
         const struct module *module = &scene->modules.items[i];

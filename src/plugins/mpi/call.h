@@ -44,6 +44,7 @@ enum {
 };
 
 struct call;
+struct communicator;
 
 struct function {
     const char *name, *roles;
@@ -60,6 +61,7 @@ struct call {
     struct function *function;
     word words[MAX_PARAMETERS + 1];
     plugin_name name;
+    struct communicator *held; // a reference that ends with the call, or NULL
     uint64_t start_ticks;
     size_t message_count;
     struct plugin_messages messages;

@@ -25,6 +25,9 @@ int collective_run(struct call *call, struct communicator *communicator,
     message->sequence = communicator->collective_count++;
     call_begin(call, 0);
     int error = call_real(call);
+    // The other ranks may know nothing of it. An error handler may have taken the next number.
+    if (library_has_refused(error) && communicator->collective_count == message->sequence + 1)
+        communicator->collective_count--;
     if (error)
         return error;
     if (call_has(call, REQUESTS)) {

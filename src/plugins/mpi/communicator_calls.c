@@ -1,5 +1,7 @@
 // The calls that make and free communicators. The members of a new one agree on its number without
 // a message, by making it from what each of them knows: who they are, and how they came to make it.
+#include "plugins/mpi/communicator_calls.h"
+
 #include "plugins/mpi/collectives.h"
 #include "plugins/mpi/lock.h"
 #include "plugins/mpi/tracers.h"
@@ -94,18 +96,14 @@ static void add(word handle, struct communicator *made, uint64_t origin)
     unlock();
 }
 
-int trace_init(struct call *call)
+static void add_world(void)
 {
-    int error = trace_plain(call);
-    struct communicator *world = error ? NULL : allocate(1, sizeof(*world));
+    struct communicator *world = allocate(1, sizeof(*world));
     if (!world)
-        return error;
-    int level = 0;
+        return;
     int size = 0;
-    ask.Query_thread(&level);
     ask.Comm_size(abi.world, &size);
     ask.Comm_rank(abi.world, &job_rank);
-    needs_lock = level == ABI_THREAD_MULTIPLE;
     *world = (struct communicator){ .number = PLUGIN_WORLD,
                                     .reference_count = 1,
                                     .rank = job_rank,
@@ -114,7 +112,28 @@ int trace_init(struct call *call)
                                     .peer_count = size };
     communicator_add(abi.world, world);
     add(abi.self, describe(abi.self), 0);
-    return error;
+}
+
+_Atomic bool has_met_world;
+
+__attribute__((noinline)) void meet_world(void)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    int has_started = 0;
+    int has_ended = 0;
+    ask.Initialized(&has_started);
+    ask.Finalized(&has_ended);
+    if (!has_started || has_ended)
+        return;
+    pthread_mutex_lock(&mutex);
+    if (!has_met_world) {
+        int level = 0;
+        ask.Query_thread(&level);
+        needs_lock = level == ABI_THREAD_MULTIPLE;
+        add_world();
+        has_met_world = true;
+    }
+    pthread_mutex_unlock(&mutex);
 }
 
 int trace_finalize(struct call *call)
@@ -254,18 +273,11 @@ int trace_communicator_free(struct call *call)
 {
     const void *place = call_pointer(call, COMMUNICATOR_PLACE);
     word handle = place ? handle_at(place, 0) : 0;
-    lock();
-    struct communicator *communicator = communicator_find(handle);
-    if (communicator)
-        communicator->reference_count++;
-    unlock();
+    struct communicator *communicator = communicator_hold(call, handle);
     int error = trace_plain(call);
-    if (!communicator)
-        return error;
     lock();
-    if (!error)
+    if (communicator && !error)
         communicator_remove(handle, communicator);
-    communicator_release(communicator);
     unlock();
     return error;
 }

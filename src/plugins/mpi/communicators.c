@@ -17,15 +17,16 @@ struct communicator *communicator_find(word handle)
     return handle == abi.world ? world : table_find(&by_handle, handle);
 }
 
-struct communicator *communicator_of(const struct call *call)
+struct communicator *communicator_hold(struct call *call, word handle)
 {
-    word handle = call_handle(call, COMMUNICATOR);
     if (handle == abi.world || !world)
         return world;
     lock();
-    struct communicator *communicator = table_find(&by_handle, handle);
+    call->held = table_find(&by_handle, handle);
+    if (call->held)
+        call->held->reference_count++;
     unlock();
-    return communicator;
+    return call->held;
 }
 
 void communicator_add(word handle, struct communicator *communicator)

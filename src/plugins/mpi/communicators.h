@@ -1,4 +1,4 @@
-// What the plugin knows of each communicator. All but communicator_of() needs the lock.
+// What the plugin knows of each communicator. All but holding one needs the lock.
 #pragma once
 
 #include "plugins/mpi/call.h"
@@ -20,8 +20,15 @@ struct communicator {
 // The rank of this process in the job.
 extern int job_rank;
 
-// NULL unless the call's is known, which none is before MPI_Init() or after MPI_Finalize().
-struct communicator *communicator_of(const struct call *call);
+// NULL unless it is known, which none is before MPI_Init() or after MPI_Finalize(). It lasts as
+// long as the call, though another thread or a callback may free it meanwhile. A call holds only
+// one.
+struct communicator *communicator_hold(struct call *call, word handle);
+
+static inline struct communicator *communicator_of(struct call *call)
+{
+    return communicator_hold(call, call_handle(call, COMMUNICATOR));
+}
 
 // NULL if there is none.
 struct communicator *communicator_find(word handle);

@@ -3,8 +3,8 @@
 // dot.
 
 // clang-format off
-ONE(Init, trace_init, "..")
-ONE(Init_thread, trace_init, "....")
+ONE(Init, trace_plain, "..")
+ONE(Init_thread, trace_plain, "....")
 ONE(Finalize, trace_finalize, "")
 ONE(Abort, trace_plain, "..")
 

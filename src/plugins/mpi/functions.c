@@ -1,5 +1,8 @@
 #include "plugins/mpi/functions.h"
 
+#include "plugins/mpi/communicator_calls.h"
+#include "plugins/mpi/communicators.h"
+#include "plugins/mpi/lock.h"
 #include "plugins/mpi/tracers.h"
 
 #include <stdio.h>
@@ -27,10 +30,18 @@ static __attribute__((noinline)) int trace(struct call *call)
         call->name = name_of(function->name)->name;
         __atomic_store_n(&function->known_name, call->name, __ATOMIC_RELEASE);
     }
+    if (!has_met_world)
+        meet_world();
+    call->held = NULL;
     call->message_count = 0;
     call->words[ABSENT] = 0;
     int error = function->tracer(call);
     host->messages_end(error, &call->messages, call->message_count);
+    if (call->held) {
+        lock();
+        communicator_release(call->held);
+        unlock();
+    }
     return error;
 }
 
@@ -72,6 +83,7 @@ static struct function functions[FUNCTION_COUNT] = {
 
 void functions_bind(const struct module *library)
 {
+    has_met_world = false;
     for (struct function *function = functions; function < functions + FUNCTION_COUNT; function++) {
         char name[64];
         snprintf(name, sizeof(name), "P%s", function->name);

@@ -27,17 +27,20 @@ bool library_open(const struct module_list *modules, const struct module *librar
     } else {
         return false;
     }
+    ask.raise_for_requests = module_symbol(library, "ompi_errhandler_request_invoke");
 #define FIND(name) ((ask.name = module_symbol(library, "PMPI_" #name)) != NULL)
     return FIND(Comm_group) && FIND(Comm_remote_group) && FIND(Comm_rank) && FIND(Comm_size) &&
            FIND(Comm_test_inter) && FIND(Group_size) && FIND(Group_translate_ranks) &&
            FIND(Group_free) && FIND(Cartdim_get) && FIND(Graph_neighbors_count) &&
            FIND(Dist_graph_neighbors_count) && FIND(Type_size_x) && FIND(Error_class) &&
-           FIND(Query_thread);
+           FIND(Query_thread) && FIND(Initialized) && FIND(Finalized);
 }
 
 int library_error_class(int error)
 {
     int class = error;
-    ask.Error_class(error, &class);
+    // Open MPI's own codes are their classes, and asking it about any other raises an error.
+    if (abi.is_mpich)
+        ask.Error_class(error, &class);
     return class;
 }

@@ -24,6 +24,10 @@ extern struct queries {
     int (*Type_size_x)(word type, int64_t *ret);
     int (*Error_class)(int error, int *ret);
     int (*Query_thread)(int *ret);
+    int (*Initialized)(int *ret);
+    int (*Finalized)(int *ret);
+    // Open MPI's own way to raise the error of the first failed request. NULL in MPICH.
+    int (*raise_for_requests)(int count, void *requests, const char *function);
 } ask;
 
 // False if its ABI is unknown.
@@ -56,4 +60,10 @@ int library_error_class(int error);
 static inline bool library_took_place(int error)
 {
     return !error || library_error_class(error) == abi.truncate_error;
+}
+
+// Whether a call with this error was refused for its parameters, before it did anything.
+static inline bool library_has_refused(int error)
+{
+    return error > 0 && library_error_class(error) <= abi.last_parameter_error;
 }

@@ -105,6 +105,18 @@ static inline struct operation *read_completion(const struct claims *claims,
     return !done->has_errors || library_took_place(ret->error) ? claims->items[index] : NULL;
 }
 
+// Open MPI's MPI_Waitall() reports a persistent request's error only if statuses are ignored. The
+// program did ignore them, so it gets the error that it would have had.
+static inline int raise_hidden_error(const struct call *call, const struct claims *claims)
+{
+    const struct open_mpi_status *statuses = claims->spare_statuses;
+    for (size_t i = 0; i < claims->count; i++)
+        if (statuses[i].error &&
+            ask.raise_for_requests((int)claims->count, call_pointer(call, REQUESTS), "MPI_Waitall"))
+            return abi.error_in_status;
+    return 0;
+}
+
 static int complete(struct call *call, bool blocks)
 {
     struct claims claims;
@@ -116,6 +128,9 @@ static int complete(struct call *call, bool blocks)
         claims.needs_statuses ? call_want_status(call, role, claims.spare_statuses) : NULL;
     call_begin(call, (uint32_t)claims.count);
     int error = call_real(call);
+    bool is_waitall = blocks && role == STATUSES && !call_has(call, INDEXES);
+    if (!error && is_waitall && statuses == claims.spare_statuses && ask.raise_for_requests)
+        error = raise_hidden_error(call, &claims);
 
     struct completions done = completions_of(call, claims.count, error, statuses);
     struct outcome outcome = { 0 };

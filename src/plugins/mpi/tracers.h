@@ -30,7 +30,6 @@ TRACER(trace_to_neighbors);
 TRACER(trace_barrier);
 
 // communicator_calls.c
-int trace_init(struct call *call);
 int trace_finalize(struct call *call);
 int trace_duplicate(struct call *call);
 int trace_derive(struct call *call);

@@ -52,6 +52,7 @@ int main(void)
     CHECK(MPI_UNDEFINED < 0 && MPI_SUCCESS == 0);
     CHECK(MPI_ANY_SOURCE == abi->any_source && MPI_PROC_NULL < 0 && MPI_ROOT == abi->root);
     CHECK(MPI_ERR_TRUNCATE == abi->truncate_error && MPI_ERR_IN_STATUS == abi->error_in_status);
+    CHECK(MPI_ERR_ARG == abi->last_parameter_error && MPI_ERR_UNKNOWN == MPI_ERR_ARG + 1);
     CHECK((uintptr_t)MPI_STATUS_IGNORE == abi->status_ignore);
     CHECK((uintptr_t)MPI_STATUSES_IGNORE == abi->status_ignore);
     CHECK((uintptr_t)MPI_IN_PLACE == abi->in_place);
