@@ -1,7 +1,9 @@
 # What is installed. The command finds its files relative to itself, so only the prefix can be
 # chosen, and an installation can be moved.
 install(TARGETS ticktrail RUNTIME DESTINATION bin)
-install(DIRECTORY ${TICKTRAIL_GUEST_DIR} DESTINATION lib)
+# A folder's files are installed without the permission to run them.
+install(TARGETS tt_view_server RUNTIME DESTINATION lib/ticktrail)
+install(DIRECTORY ${TICKTRAIL_GUEST_DIR} DESTINATION lib PATTERN view-server EXCLUDE)
 install(FILES ../include/ticktrail.h DESTINATION include)
 install(FILES ../README.md DESTINATION share/doc/ticktrail)
 install(DIRECTORY ../docs DESTINATION share/doc/ticktrail)

@@ -53,6 +53,15 @@ def test_every_plugin_is_installed(prefix):
         sorted(os.listdir(BUILD / "lib/ticktrail"))
 
 
+def test_view_serves_the_timeline(prefix, tmp_path):
+    trail = ROOT / "tests/fixtures/gpu/mixed.trail"
+    run(prefix / "bin/ticktrail", "view", trail, cwd=tmp_path,
+        env={"BROWSER": PROGRAMS / "install/browser.py"})
+    ticktrail("export", trail, "-o", tmp_path / "exported.pftrace")
+    assert (tmp_path / "viewed.pftrace").read_bytes() == \
+        (tmp_path / "exported.pftrace").read_bytes()
+
+
 def test_destdir_stages_the_files(tmp_path):
     install("/opt/ticktrail", "--strip", env={"DESTDIR": tmp_path})
     sections = run("readelf", "--sections", "--wide",
