@@ -150,11 +150,17 @@ function(_ticktrail_add_run caller target kind umbrella default_folder)
   # Expanding the list would drop its empty arguments.
   set(arguments "")
   foreach(argument IN LISTS run_PROGRAM_ARGS)
+    # An expression that expands to nothing hides a word such as COMMAND from add_custom_target().
+    string(REGEX REPLACE "^[A-Z_]+$" "$<0:>\\0" argument "${argument}")
     string(APPEND arguments " [=====[${argument}]=====]")
   endforeach()
+  set(comment "Profiling ${target} into ${folder}")
+  if(NOT CODE_PROFILING)
+    string(APPEND comment ", without tracing hooks: CODE_PROFILING is off")
+  endif()
   cmake_language(EVAL CODE [[
     add_custom_target(${kind}-${name}
-      COMMENT "Profiling ${target} into ${folder}"
+      COMMENT "${comment}"
       WORKING_DIRECTORY "${run_WORKING_DIRECTORY}" USES_TERMINAL VERBATIM
       COMMAND sh "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/ticktrail-run.sh"
               $<TARGET_FILE:ticktrail::command> ${kind} "${folder}" ${name}

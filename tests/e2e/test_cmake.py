@@ -90,7 +90,8 @@ def test_an_installation_with_gcc_and_make(tmp_path, moved_prefix):
 
 def assert_arguments_arrive(tree):
     assert (tree / "work here" / "arguments").read_text().splitlines() == \
-        ["two words", "", "a;b", "it's \"$HOME\" *", "--help"]
+        ["two words", "", "a;b", "it's \"$HOME\" *", "--help", "COMMAND"]
+    assert (tree / "work here" / "output").exists()
     assert [path.name for path in (tree / "my reports" / "odd").iterdir()] == ["odd.trail"]
 
 
@@ -101,7 +102,8 @@ def test_the_build_tree_with_clang_and_ninja(tmp_path):
     assert_arguments_arrive(tree)
 
     others = [tree / "gmon.out", tree / "profiling/ticktrail-reports/app/report.old.txt",
-              tree / "profiling/gprof-reports/app/gmon.sum", tree / "profiling/gprof-reports/gmon.1"]
+              tree / "profiling/gprof-reports/app/gmon.sum",
+              tree / "profiling/gprof-reports/gmon.1"]
     for path in others:
         path.write_text("the user's")
     trail_of_other = (tree / "my reports/odd/odd.trail").read_bytes()
@@ -116,7 +118,7 @@ def test_fetched_it_builds_with_the_parents_compiler_and_none_of_its_flags(tmp_p
     source = tmp_path / "ticktrail source"
     source.symlink_to(ROOT)
     quicker = ("-DCMAKE_BUILD_TYPE=None;-DOPENCL_INCLUDE_DIR=OFF;-DHIP_INCLUDE_DIR=OFF;"
-               "-DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON;-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON")
+               "-DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON")
     tree = configure_sample(tmp_path, "clang", "-DFROM=FetchContent", "-DCMAKE_C_FLAGS=-std=c99 "
                             "-D_POSIX_C_SOURCE=200809L", f"-DTICKTRAIL_SOURCE={source}",
                             f"-DTICKTRAIL_CMAKE_ARGS={quicker}")
@@ -211,6 +213,13 @@ def test_subprojects_and_cross_builds_get_flags_and_no_run_targets(small_project
         assert run_targets(tree) == set()
         build(tree, "app")
         assert "__return__" in run("nm", tree / "app").stdout
+
+
+def test_without_the_option_a_run_says_that_it_has_no_hooks(small_project):
+    tree, _ = small_project(FOUND + "ticktrail_instrument(app)\nticktrail_add_profile(app)",
+                            "-DCODE_PROFILING=OFF")
+    assert "without tracing hooks: CODE_PROFILING is off" in build(tree, "profile-app").stdout
+    assert counts(report(tree / "profiling/ticktrail-reports/app/app.trail")) == {}
 
 
 def test_a_copy_of_gprof_cmake_needs_ticktrail_only_for_profiling(small_project, tmp_path):

@@ -27,7 +27,8 @@ ticktrail_add_profile(app GENERATE_REPORT PROGRAM_ARGS $<TARGET_FILE:child> 0)
 swift_add_gprof(app GENERATE_REPORT PROGRAM_ARGS $<TARGET_FILE:child> 0)
 ticktrail_add_profile(app NAME odd
   WORKING_DIRECTORY "${CMAKE_BINARY_DIR}/work here" REPORT_DIRECTORY "${CMAKE_BINARY_DIR}/my reports"
-  PROGRAM_ARGS $<TARGET_FILE:child> 0 "two words" "" "a;b" "it's \"$HOME\" *" --help)
+  PROGRAM_ARGS $<TARGET_FILE:child> 0 "two words" "" "a;b" "it's \"$HOME\" *" --help COMMAND
+               > output)
 file(MAKE_DIRECTORY "${CMAKE_BINARY_DIR}/work here")
 
 if(WITH_FAILURE)
