@@ -32,7 +32,7 @@ static void print_help(FILE *out)
           "  cc -O2 -g $(ticktrail flags) app.c -o app\n"
           "  ticktrail record -- ./app\n"
           "  ticktrail report app.trail\n"
-          "  ticktrail export app.trail -o app.pftrace\n\n"
+          "  ticktrail view app.trail\n\n"
           "ticktrail COMMAND --help describes one command, and ticktrail --version the release.\n",
           out);
 }
