@@ -1,5 +1,6 @@
 """`report --gpu` on scripted programs, whose every figure is known, and on real recordings."""
 
+import contextlib
 import csv
 import io
 import re
@@ -9,7 +10,7 @@ import pytest
 import harness
 import perfetto
 from device_events import Events, length
-from scripted_trail import KERNEL, MS, US, Script
+from scripted_trail import API_CALL, KERNEL, MS, US, Script
 
 FIXTURES = harness.ROOT / "tests" / "fixtures" / "gpu"
 ROUNDS = 50
@@ -274,15 +275,17 @@ def test_the_thread_in_backward_counts_and_not_the_last_to_launch(tmp_path):
         "serve": (MS, MS), "fit": (0, 3 * MS), "backward": (3 * MS, 3 * MS)}
 
 
-def test_samples_and_waits_stand_in_for_calls(tmp_path):
+@pytest.mark.parametrize("in_region", [False, True], ids=["plain", "in an OpenMP region"])
+def test_samples_and_waits_stand_in_for_calls(tmp_path, in_region):
     driver, sine = ("ioctl_loop", "/lib/libcuda.so.1"), ("sin", "/lib/libm.so.6")
     script = Script(latency=0, between=0)
     main = script.main
     main.launch("scale", 4 * US)
     for round_ in range(10):
-        for _ in range(3):
-            main.spend(MS)
-            main.sample("main", "prepare", sine)
+        with main.frame(API_CALL, "omp parallel at a.c:1") if in_region else contextlib.ExitStack():
+            for _ in range(3):
+                main.spend(MS)
+                main.sample("main", "prepare", sine)
         main.spend(MS // 2)
         main.block(2 * MS, "main", "load", ("read", "/lib/libc.so.6"))
         main.launch("scale", 4 * US)

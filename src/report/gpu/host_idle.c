@@ -7,7 +7,9 @@ static const struct timeline_frame *top_frame(const struct host_thread *thread, 
 {
     const struct timeline_frame *top =
         thread->depth ? &thread->calls->frames[thread->depth - 1] : NULL;
-    return top && thread->analysis->catalog->names[top->name].kind == kind ? top : NULL;
+    if (!top || thread->analysis->roles[top->name] == ROLE_SURROUNDS)
+        return NULL;
+    return thread->analysis->catalog->names[top->name].kind == kind ? top : NULL;
 }
 
 static const struct launch *launch_by(const struct host_thread *thread,
@@ -184,7 +186,9 @@ void host_advance(struct host_thread *thread, uint64_t time_ns, bool is_launch)
 
 void host_end_call(struct host_thread *thread, uint64_t end_ns)
 {
-    const struct timeline_frame *call = &thread->calls->frames[thread->depth - 1];
+    const struct timeline_frame *call = top_frame(thread, NAME_API_CALL);
+    if (!call)
+        return;
     host_mark_samples(thread, call->start_ns, end_ns);
     enum fault fault = fault_of_call(thread, call, end_ns);
     struct device_wait *wait = &thread->wait;

@@ -11,7 +11,9 @@ static const struct {
     enum role role;
     const char *pattern;
 } by_text[] = {
-    { NAME_API_CALL, ROLE_NONE, "@(omp|Kokkos) *" }, // the rest is the program's own words
+    // The rest of these two is the program's own words.
+    { NAME_API_CALL, ROLE_SURROUNDS, "omp *" },
+    { NAME_API_CALL, ROLE_NONE, "Kokkos *" },
     { NAME_API_CALL, ROLE_SYNCHRONIZES, "*Synchronize" },
     { NAME_API_CALL, ROLE_SYNCHRONIZES, "cl@(Finish|WaitForEvents)" },
     // These draw on a pool and wait for nothing, which is the cure for the others.

@@ -8,6 +8,7 @@ enum role {
     ROLE_SYNCHRONIZES, // an API call
     ROLE_ALLOCATES,
     ROLE_FREES,
+    ROLE_SURROUNDS,    // an API call in which the program's own code runs
     ROLE_COMMUNICATES, // a kernel
     ROLE_DOWNLOADS,    // a copy to the host
     ROLE_DELEGATES,    // a function that waits while a helper thread launches for it
