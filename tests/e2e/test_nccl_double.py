@@ -1,6 +1,7 @@
 """NCCL and RCCL, from a stand-in that launches on the stand-ins for HIP and rocprofiler-sdk."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -10,6 +11,7 @@ from device_events import CUDA_ROOT, Events
 from opencl import call_texts
 
 FIXTURE = harness.ROOT / "tests" / "fixtures" / "nccl-stand-in"
+REAL_NCCL = next(CUDA_ROOT.glob("lib*/libnccl.so.2"), None) if CUDA_ROOT else None
 KERNEL = "ncclDevKernel_Generic"
 REST = "comm: 0xc000, stream: 0x5000"
 LINKED_CALLS = [
@@ -128,6 +130,30 @@ def test_a_static_nccl_shows_through_its_ranges(tmp_path):
         "ncclAllReduce(comm_id: NULL, bytes: 0, op: 77)"]
     names = launchers(trail)
     assert (len(names), names[0], names[-1]) == (12, "ncclAllReduce", "ncclGroupEnd")
+
+
+def test_a_static_nccl_before_2_25_has_its_sizes(tmp_path):
+    program = harness.compile_program("nccl/user.c", "nccl/double.c", hooks="none",
+                                      flags=["-DBEFORE_2_25", hip(), "-ldl"])
+    assert nccl_texts(record(tmp_path, program))[1:4] == [
+        "ncclAllReduce(bytes: 20000000000, op: ncclSum)",
+        "ncclReduceScatter(bytes: 20, op: ncclAvg)", "ncclReduce(bytes: 88, root: 3, op: ncclMax)"]
+
+
+@pytest.mark.skipif(not REAL_NCCL, reason="needs libnccl.so.2 in the CUDA toolkit's folder")
+def test_the_real_nccl_with_calls_that_need_no_gpu(tmp_path):
+    program = harness.compile_program("nccl/no_communicator.c", hooks="none",
+                                      flags=[REAL_NCCL, f"-Wl,-rpath,{REAL_NCCL.parent}", "-ldl"])
+    recording = harness.record(tmp_path, program, options=["--sampler", "off"])
+    assert recording.stdout == harness.run(program).stdout == "4 4 4 4 4 4\n"
+    end = "comm: NULL, stream: 0x5000) = ncclInvalidArgument"
+    assert [re.sub(r"comm_id: NULL, | \[comm_id: NULL]", "", text)
+            for text in call_texts(recording.trail)] == [
+        f"ncclAllReduce(count: 10, type: ncclFloat32, bytes: 40, op: ncclMax, {end}",
+        f"ncclReduce(count: 11, type: ncclFloat64, bytes: 88, op: ncclAvg, root: 3, {end}",
+        f"ncclSend(count: 12, type: ncclBfloat16, bytes: 24, peer: 1, {end}",
+        "ncclAllReduce(bytes: 40, op: ncclMax)", "ncclReduce(bytes: 88, root: 3, op: ncclAvg)",
+        "ncclSend(bytes: 24, peer: 1)"]
 
 
 def test_gpu_none_passes_the_calls_straight_on(tmp_path):

@@ -36,8 +36,9 @@ static const struct type {
 static const char *const operations[] = { "ncclSum", "ncclProd", "ncclMax", "ncclMin", "ncclAvg" };
 
 static const char *const results[] = {
-    "ncclSuccess",         "ncclUnhandledCudaError", "ncclSystemError", "ncclInternalError",
-    "ncclInvalidArgument", "ncclInvalidUsage",       "ncclRemoteError", "ncclInProgress",
+    "ncclSuccess",       "ncclUnhandledCudaError", "ncclSystemError",
+    "ncclInternalError", "ncclInvalidArgument",    "ncclInvalidUsage",
+    "ncclRemoteError",   "ncclInProgress",         "ncclTimeout",
 };
 
 __thread struct linked_call linked_call;

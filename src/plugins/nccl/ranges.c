@@ -33,7 +33,8 @@ static const struct meaning {
 static const struct meaning *const communicator_id = &meanings[0];
 
 // By their ids, which NCCL counts up from the first static one. Copies of two versions in one
-// process use the same ids, and only the payload's size tells them apart.
+// process use the same ids, and only the payload's size tells them apart. Before 2.25, a schema
+// gives its size as 0.
 static struct layout {
     struct layout *next;
     size_t size_bytes, count;
@@ -52,7 +53,6 @@ static void add_field(struct layout *layout, const struct nvtx_schema_entry *ent
 {
     for (const struct meaning *each = meanings; each < meanings + COUNT_OF(meanings); each++) {
         if (entry->name && !strcmp(entry->name, each->title) &&
-            entry->offset + size_of(each) <= layout->size_bytes &&
             layout->count < COUNT_OF(layout->fields)) {
             layout->fields[layout->count].meaning = each;
             layout->fields[layout->count++].offset = entry->offset;
@@ -89,21 +89,35 @@ static struct plugin_arg read_field(const struct meaning *meaning, const char *a
     return arg;
 }
 
+static const struct layout *find_layout(uint64_t schema_id, size_t size_bytes)
+{
+    uint64_t index = schema_id - NVTX_FIRST_STATIC_SCHEMA;
+    const struct layout *layout = index < MAX_SCHEMAS ? layouts[index] : NULL;
+    while (layout && layout->size_bytes != size_bytes)
+        layout = layout->next;
+    return layout;
+}
+
 static size_t describe(const struct nvtx_payload *payload, struct plugin_arg *args)
 {
-    uint64_t index = payload ? payload->schema_id - NVTX_FIRST_STATIC_SCHEMA : MAX_SCHEMAS;
-    const struct layout *layout = index < MAX_SCHEMAS ? layouts[index] : NULL;
-    while (layout && layout->size_bytes != payload->size_bytes)
-        layout = layout->next;
+    if (!payload)
+        return 0;
+    const struct layout *layout =
+        find_layout(payload->schema_id, payload->size_bytes) ?: find_layout(payload->schema_id, 0);
+    size_t count = 0;
     for (size_t i = 0; layout && i < layout->count; i++) {
         const struct meaning *meaning = layout->fields[i].meaning;
-        args[i] = read_field(meaning, (const char *)payload->bytes + layout->fields[i].offset);
+        size_t offset = layout->fields[i].offset;
+        if (offset + size_of(meaning) > payload->size_bytes)
+            continue;
+        args[count] = read_field(meaning, (const char *)payload->bytes + offset);
         if (meaning == communicator_id) {
             linked_call.has_communicator_id = true;
-            linked_call.communicator_id = args[i].as_uint;
+            linked_call.communicator_id = args[count].as_uint;
         }
+        count++;
     }
-    return layout ? layout->count : 0;
+    return count;
 }
 
 static void begin(const char *name, const struct nvtx_payload *payload)

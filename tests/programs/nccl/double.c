@@ -1,6 +1,6 @@
 // Stands in for NCCL 2.28, or with -DRCCL for RCCL, which has no NVTX. Like them, it launches one
 // kernel in each call, or in ncclGroupEnd() for a whole group. It launches on the stand-in for HIP,
-// and prints what it is given.
+// and prints what it is given. With -DBEFORE_2_25, its schemas have no size and no communicator.
 #define __HIP_PLATFORM_AMD__ // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 #include "../../../src/plugins/nvtx/abi.h"
 #include "../../../src/plugins/nvtx/payload_abi.h"
@@ -16,6 +16,10 @@
 #define LIBRARY "rccl"
 #else
 #define LIBRARY "nccl"
+#endif
+
+#ifndef BEFORE_2_25
+#define BEFORE_2_25 0
 #endif
 
 enum {
@@ -78,14 +82,14 @@ static struct nvtx_payload describe(int number, const struct payload *payload, c
 {
     static bool is_registered[32];
     const struct nvtx_schema_entry entries[] = {
-        { .name = "NCCL communicator ID" },
+        { .name = BEFORE_2_25 ? NULL : "NCCL communicator ID" },
         { .name = bytes, .offset = offsetof(struct payload, bytes) },
         { .name = first, .offset = offsetof(struct payload, numbers[0]) },
         { .name = second, .offset = offsetof(struct payload, numbers[1]) },
     };
     const struct nvtx_schema schema = { .entries = entries,
                                         .entry_count = 4,
-                                        .size_bytes = sizeof(*payload),
+                                        .size_bytes = BEFORE_2_25 ? 0 : sizeof(*payload),
                                         .id = NVTX_FIRST_STATIC_SCHEMA + number };
     if (domain && !is_registered[number])
         ((uint64_t(*)(void *, const void *))payload_slots[0])(domain, &schema);
