@@ -12,7 +12,7 @@ from opencl import call_texts
 from recording import paths
 
 HEADERS = Path("/usr/include/trilinos")
-OUTPUT = "3.4965e+06 999\n"
+OUTPUT = "3.4965e+06 999, 2 fences\n"
 STEPPED_ASIDE = "Kokkos is not recorded: its variables or flags already choose a tool"
 
 
@@ -57,6 +57,13 @@ def test_kernels_and_regions_have_exact_counts(recording):
     assert {(each["name"], each["domain"], each["depth"]) for each in events.ranges} == {
         ("solve", "Kokkos", 1), ("step", "Kokkos", 2)}
     assert [mark["name"] for mark in events.marks] == ["done"]
+
+
+def test_kokkos_fences_for_other_tools_but_not_for_ticktrail(program, recording):
+    tool = harness.compile_library("other_tool.c", hooks="none", flags=["-DWATCHES_KERNELS"])
+    assert recording.stdout == harness.run(program).stdout
+    assert harness.run(program, env={"KOKKOS_PROFILE_LIBRARY": tool}).stdout.endswith(
+        ", 10 fences\n")
 
 
 def test_kernels_nest_in_traced_functions(recording):
@@ -116,6 +123,20 @@ def test_variables_can_be_read_before_the_runtime_has_started(tmp_path):
     program = harness.compile_program("fib.c", hooks="none", flags=["-Wl,--no-as-needed", library])
     output = harness.record(tmp_path, program, 1, env={"EARLY_TOO": "b", "EARLY": "a=1"}).stdout
     assert output.splitlines()[0] == "a=1 b unset"
+
+
+def test_a_librarys_own_getenv_answers_even_in_constructors(tmp_path):
+    libraries = [harness.compile_library(f"kokkos/{name}_getenv.c", hooks="none")
+                 for name in ("early", "own")]
+    program = harness.compile_program("fib.c", hooks="none",
+                                      flags=["-Wl,--no-as-needed", *libraries])
+    assert harness.record(tmp_path, program, 1).stdout.splitlines()[0] == "EARLY EARLY_TOO EARL"
+
+
+def test_the_plugin_can_be_switched_off(tmp_path, program):
+    recording = harness.record(tmp_path, program, env={"TICKTRAIL_KOKKOS_PLUGIN": "none"})
+    assert (recording.stdout, own_stderr(recording)) == (OUTPUT, "")
+    assert harness.report(recording.trail)["api_calls"] == []
 
 
 def test_the_plugin_is_idle_in_a_process_that_is_not_recorded(program):

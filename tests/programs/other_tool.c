@@ -8,6 +8,12 @@ void *ompt_start_tool(unsigned version, const char *runtime)
     return NULL;
 }
 
+#ifdef WATCHES_KERNELS
+void kokkosp_begin_parallel_for(void)
+{
+}
+#endif
+
 void kokkosp_init_library(void)
 {
     puts("the other tool");

@@ -1,6 +1,8 @@
 // Kokkos loads the tool that a variable names, but no setting suits every version: see
 // plugins/kokkos/offer.c. So nothing is set, and the plugin answers when Kokkos asks.
 
+#include "runtime/preload/kokkos.h"
+
 #include "runtime/preload/next.h"
 #include "runtime/session.h"
 
@@ -9,9 +11,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static __typeof__(&getenv) next_getenv;
+static __typeof__(&getenv) _Atomic next_getenv;
 
-__attribute__((constructor)) static void find_next_getenv(void)
+__attribute__((constructor)) void kokkos_find_next_getenv(void)
 {
     next_getenv = NEXT(getenv);
 }
@@ -19,8 +21,9 @@ __attribute__((constructor)) static void find_next_getenv(void)
 // An allocator may read its settings while it serves dlsym() itself, so this never calls that.
 static char *look_up(const char *name)
 {
-    if (next_getenv)
-        return next_getenv(name);
+    __typeof__(&getenv) next = next_getenv;
+    if (next)
+        return next(name);
     for (char **entry = environ; entry && *entry; entry++) {
         const char *rest = after_prefix(*entry, name);
         if (rest && *rest == '=')
@@ -35,6 +38,8 @@ static __attribute__((noinline)) char *ask_plugin(const char *variable)
     char *path = look_up("TICKTRAIL_KOKKOS_PLUGIN");
     void *plugin = path ? NEXT(dlopen)(path, RTLD_NOW) : NULL;
     bool (*offers)(const char *) = plugin ? dlsym(plugin, "ticktrail_kokkos_offers") : NULL;
+    if (path && !offers)
+        dlerror(); // or the program would get that failure as its own
     char *value = offers && offers(variable) ? path : look_up(variable);
     errno = saved_errno;
     return value;

@@ -5,6 +5,7 @@
 #include "runtime/arch/x86_64/next_symbol.h"
 #include "runtime/counting.h"
 #include "runtime/modules.h"
+#include "runtime/preload/kokkos.h"
 #include "runtime/preload/mpi_loader.h"
 #include "runtime/preload/next.h"
 #include "runtime/process.h"
@@ -52,6 +53,7 @@ EXPORT void ticktrail_loaded_v1(void)
 // it searches.
 EXPORT void __gmon_start__(void)
 {
+    kokkos_find_next_getenv();
     ticktrail_loaded_v1();
     mpi_loader_look();
 }

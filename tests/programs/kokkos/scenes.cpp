@@ -3,6 +3,14 @@
 #include <Kokkos_Profiling_ProfileSection.hpp>
 #include <cstdio>
 
+static int global_fences;
+
+// In place of the library's, which has nothing to wait for with the Serial backend.
+void Kokkos::fence()
+{
+    global_fences++;
+}
+
 struct Unlabelled {
     KOKKOS_FUNCTION void operator()(int) const
     {
@@ -44,5 +52,5 @@ int main(int argc, char **argv)
     Kokkos::Tools::beginFence("settle", 0, &fence);
     Kokkos::Tools::endFence(fence);
     Kokkos::Profiling::markEvent("done");
-    std::printf("%g %g\n", sum, y(999));
+    std::printf("%g %g, %d fences\n", sum, y(999), global_fences);
 }

@@ -1,0 +1,7 @@
+// Stands in front of the C library's getenv(), and behind ticktrail's.
+#include <stdlib.h>
+
+char *getenv(const char *name)
+{
+    return (char *)name;
+}
