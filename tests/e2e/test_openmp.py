@@ -20,7 +20,8 @@ ENVIRONMENT = {"OMP_WAIT_POLICY": "passive"}
 
 @functools.lru_cache(maxsize=None)
 def has_libomp():
-    return not harness.run("clang", "-fopenmp", "-fsyntax-only", SCENES, status=None).returncode
+    return not harness.run("clang", "-fopenmp", "-fsyntax-only", f"-I{harness.ROOT / 'include'}",
+                           SCENES, status=None).returncode
 
 
 @pytest.fixture(autouse=True)
@@ -118,7 +119,7 @@ def test_nested_regions(tmp_path, compiler):
 def test_a_planted_imbalance_is_barrier_wait_and_serial_code_is_not(tmp_path, options):
     # By default, workers spin for a while after a region, and so are sampled.
     recording = record(tmp_path, "imbalance", options=options,
-                       env={"KMP_BLOCKTIME": "500", "OMP_WAIT_POLICY": "active"})
+                       env={"KMP_BLOCKTIME": "200", "OMP_WAIT_POLICY": "active"})
     region_ns = int(recording.stdout.split()[0])
     calls = [call for call in Events(recording.trail).calls
              if call["name"].endswith(at("imbalance"))]
@@ -129,7 +130,8 @@ def test_a_planted_imbalance_is_barrier_wait_and_serial_code_is_not(tmp_path, op
     assert all(region["start"] <= call["start"] <= call["end"] <= region["end"] for call in calls)
     first, second, late = sorted((call for call in calls if "wait" in call["name"]),
                                  key=lambda call: call["start"])
-    assert length(first) >= length(second) - 1e6 and length(second) >= length(late) + 150e6
+    for early in first, second:
+        assert early["start"] + 299e6 <= late["start"] <= early["end"]
     assert still_open(recording.trail) == []
 
 
@@ -222,6 +224,11 @@ def test_the_users_own_tool_runs(tmp_path):
     assert constructs(recording.trail) == {}
 
 
+def test_openmps_own_switch_turns_it_off(tmp_path):
+    recording = record(tmp_path, "regions", env={"OMP_TOOL": "disabled"})
+    assert (recording.stdout, constructs(recording.trail)) == ("11061\n", {})
+
+
 def test_the_tool_interface_is_left_to_threadsanitizer(tmp_path):
     pretender = program(flags=["-rdynamic", "-Wl,--defsym=__tsan_init=main"])
     profile = harness.report(harness.record(tmp_path, pretender, "regions", env=ENVIRONMENT).trail)
@@ -229,8 +236,8 @@ def test_the_tool_interface_is_left_to_threadsanitizer(tmp_path):
         "OpenMP regions are not recorded: ThreadSanitizer needs the tool interface"])
 
 
-def test_a_recording_that_begins_inside_a_region_leaves_nothing_open(tmp_path):
-    trail = record(tmp_path, "imbalance", options=["--delay", "200ms"]).trail
+def test_a_recording_that_resumes_inside_a_region_leaves_nothing_open(tmp_path):
+    trail = record(tmp_path, "paused").trail
     calls = harness.counts(harness.report(trail), "api_calls")
     assert (calls[f"omp worker in solve {at('solve')}"], still_open(trail)) == (2, [])
 

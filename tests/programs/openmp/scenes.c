@@ -1,10 +1,13 @@
 // OpenMP programs whose regions, tasks and waits are known. The tests find lines by their comments.
 #include <omp.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ticktrail.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -63,20 +66,38 @@ KEEP static void nested(void)
     after();
 }
 
+static bool is_asleep(long tid)
+{
+    char text[512];
+    snprintf(text, sizeof(text), "/proc/self/task/%ld/stat", tid);
+    FILE *file = fopen(text, "re");
+    if (!file)
+        return false;
+    bool sleeps = fgets(text, sizeof(text), file) && strstr(text, ") S ");
+    fclose(file);
+    return sleeps;
+}
+
+// True for thread 1, once all the others have gone to sleep at the barrier that follows.
+static bool is_last(void)
+{
+    static _Atomic long tids[3];
+    tids[omp_get_thread_num()] = syscall(SYS_gettid);
+    if (omp_get_thread_num() != 1)
+        return false;
+    for (int other = 0; other < omp_get_num_threads(); other++)
+        while (other != 1 && !is_asleep(tids[other]))
+            usleep(1000);
+    return true;
+}
+
 // One thread is late. Serial code follows, during which the others are not waiting at a barrier.
 KEEP static void imbalance(void)
 {
-    static _Atomic int arrived;
     long begin_ns = now_ns();
 #pragma omp parallel num_threads(3) // imbalance
-    {
-        arrived++;
-        if (omp_get_thread_num() == 1) {
-            while (arrived < 3)
-                usleep(1000);
-            usleep(300 * 1000);
-        }
-    }
+    if (is_last())
+        usleep(300 * 1000);
     printf("%ld\n", now_ns() - begin_ns);
     usleep(900 * 1000);
     solve();
@@ -142,18 +163,21 @@ KEEP static void forks(void)
     waitpid(child, NULL, 0);
 }
 
+KEEP static void paused(void)
+{
+    ticktrail_pause();
+#pragma omp parallel num_threads(3) // paused
+    if (is_last())
+        ticktrail_resume();
+    solve();
+}
+
 KEEP static void stuck(void)
 {
-    static _Atomic int arrived;
 #pragma omp parallel num_threads(2) // stuck
-    {
-        arrived++;
-        if (omp_get_thread_num() == 1) {
-            while (arrived < 2)
-                usleep(1000);
-            usleep(500 * 1000);
-            raise(SIGKILL);
-        }
+    if (is_last()) {
+        usleep(100 * 1000);
+        raise(SIGKILL);
     }
     after();
 }
@@ -175,6 +199,8 @@ int main(int argc, char **argv)
         teams();
     else if (!strcmp(argv[1], "forks"))
         forks();
+    else if (!strcmp(argv[1], "paused"))
+        paused();
     else
         stuck();
     printf("%d\n", done);
