@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from harness import PROGRAMS, ROOT, counts, run
+from mpi import OPEN_MPI
 
 NOBODY = 65534
 ORDINARY = dict(user=NOBODY, group=NOBODY, extra_groups=[]) if os.geteuid() == 0 else {}
@@ -118,14 +119,20 @@ class User:
     def ticktrail(self, *arguments):
         return self.run(*self.command, *arguments)
 
+    def take(self, program):
+        return shutil.copy(PROGRAMS / program, self.home)
+
     def compile(self, source, *flags):
-        self.run(*self.compiler, shutil.copy(PROGRAMS / source, self.home), *flags, "-o", "app")
+        self.run(*self.compiler, self.take(source), *flags, "-o", "app")
+
+    def report(self, path):
+        profile = json.loads(self.ticktrail("report", "--format", "json", path))
+        assert profile["complete"] and profile["lost"] == 0
+        return profile
 
     def profile(self, *arguments):
         self.ticktrail("record", "-o", "app.trail", *arguments)
-        profile = json.loads(self.ticktrail("report", "--format", "json", "app.trail"))
-        assert profile["complete"] and profile["lost"] == 0
-        return profile
+        return self.report("app.trail")
 
 
 @pytest.fixture(params=[*NATIVE, OLD_GLIBC])
@@ -145,6 +152,10 @@ def test_traces_reports_and_exports(user, link):
     user.ticktrail("export", "app.trail", "-o", "app.sqlite")
     assert run("sqlite3", user.home / "app.sqlite",
                "SELECT count(*) FROM calls WHERE name = 'fib'").stdout == "21891\n"
+    user.ticktrail("export", "app.trail", "-o", "app.html")
+    assert re.search(r"\b21891\b", (user.home / "app.html").read_text())
+    user.run(f"BROWSER={user.take('install/browser.py')}", *user.command, "view", "app.trail")
+    assert (user.home / "viewed.pftrace").read_bytes() == (user.home / "app.pftrace").read_bytes()
 
 
 @pytest.mark.parametrize("sampler", ["auto", "timer"])
@@ -154,6 +165,24 @@ def test_samples_markers_and_waits(user, sampler):
     assert max(profile["samples"], key=lambda row: row["self"])["name"] == "spin"
     assert counts(profile, "ranges") == {"spinning": 1}
     assert "pthread_join" in user.ticktrail("report", "--waits", "app.trail")
+
+
+@pytest.mark.parametrize("user", NATIVE, indirect=True)
+def test_records_an_mpi_job(user):
+    user.run(OPEN_MPI.tool("mpicc"), user.take("mpi/ring.c"), "-o", "app")
+    user.run(*OPEN_MPI.launcher(2), *user.command, "record", "-o", "job", "--", "./app")
+    assert counts(user.report("job"), "api_calls") == {
+        "MPI_Init": 2, "MPI_Send": 6, "MPI_Recv": 6, "MPI_Allreduce": 6, "MPI_Barrier": 2,
+        "MPI_Finalize": 2}
+
+
+@pytest.mark.parametrize("user", NATIVE, indirect=True)
+def test_records_openmp(user):
+    user.run("clang", "-g", "-fopenmp", f"-I{user.prefix / 'include'}",
+             user.take("openmp/scenes.c"), "-o", "app")
+    calls = counts(user.profile("--", "env", "OMP_WAIT_POLICY=passive", "./app", "regions"),
+                   "api_calls")
+    assert [calls[name] for name in calls if name.startswith("omp parallel in solve")] == [10]
 
 
 def test_the_old_glibc_is_really_the_one_that_runs(top, prefixes):
@@ -176,7 +205,8 @@ def test_every_file_of_the_tarball_needs_only_glibc_2_28(top, prefixes):
     assert "ticktrail needs GLIBC_2.2" in run(check, "2.17", prefixes["tarball"], status=1).stderr
     # The loader knows more than the versions say. It leaves Python's symbols to the interpreter.
     lib = top / "sysroot/lib64"
-    for library in prefixes["tarball"].glob("lib/ticktrail/*-*.so"):
+    guests = prefixes["tarball"] / "lib/ticktrail"
+    for library in guests / "view-server", *guests.glob("*-*.so"):
         result = run(lib / "ld-2.28.so", "--library-path", lib, library,
                      env={"LD_TRACE_LOADED_OBJECTS": 1, "LD_WARN": 1, "LD_BIND_NOW": 1})
         assert f"{lib}/libc.so.6" in result.stdout
@@ -194,8 +224,10 @@ def test_all_have_the_same_files_and_the_tarball_its_licences(prefixes):
     licences = {name for name in tarball if name.startswith("share/doc/ticktrail/licenses/")}
     assert clone == deb == tarball - licences - {"lib/ticktrail/bundled/libsqlite3.so.0",
                                                  "lib/ticktrail/bundled/libevent-2.1.so.7"}
-    assert {"lib/ticktrail/libticktrail-opencl.so", "share/man/man1/ticktrail-record.1"} <= clone
-    for library in ("bzip2 elfutils libdeflate libiberty libjansson liblzma libutf8proc "
+    assert "share/man/man1/ticktrail-record.1" in clone
+    for plugin in "kokkos mpi nccl nvtx opencl openmp python rocm waits".split():
+        assert f"lib/ticktrail/libticktrail-{plugin}.so" in clone
+    for library in ("bzip2 elfutils libdeflate libevent libiberty libjansson liblzma libutf8proc "
                     "sysroot xxhash zlib zstd").split():
         assert any(f"/licenses/{library}" in name for name in licences), library
 
