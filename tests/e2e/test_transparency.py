@@ -28,7 +28,9 @@ def odd_surroundings():
 def every_signal_ignored():
     """That includes glibc's own two, which posix_spawn() leaves ignored and sigaction() refuses."""
     rt_sigaction, ignore = 13, (ctypes.c_ulong * 4)(int(signal.SIG_IGN))
-    for number in range(1, signal.NSIG):
+    # ASan takes these in a sanitized ticktrail, before that can see how they were set.
+    taken = {signal.SIGBUS, signal.SIGFPE, signal.SIGSEGV} if IS_SANITIZED else set()
+    for number in set(range(1, signal.NSIG)) - taken:
         ctypes.CDLL(None).syscall(rt_sigaction, number, ignore, None, 8)
 
 
