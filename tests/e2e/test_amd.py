@@ -113,7 +113,7 @@ def test_kernels_reach_the_timeline_with_their_arrows_and_streams(tmp_path):
         "select count(*) from flow",
         """select distinct extract_arg(arg_set_id, 'debug.numBlocks'),
                extract_arg(arg_set_id, 'debug.stream'), extract_arg(arg_set_id, 'debug.result')
-           from slice where name = 'hipLaunchKernel' order by ts""")
+           from slice where category = 'api' and name = 'hipLaunchKernel' order by ts""")
     assert tracks == [("GPU 0 stream 1: Instinct", 2), ("GPU 0 stream 2: side", 2),
                       ("GPU 1 stream 3: spare (gfx90a)", 1)]
     assert arrows == [(4,)]

@@ -62,8 +62,8 @@ def test_markers_keep_their_arguments_and_names(tmp_path):
     ranges, args, spans, counters, marks = query(
         export(trail),
         f"select name, depth from {SLICES} where track glob 'annotated * ranges' order by ts",
-        """select key, value_type, coalesce(int_value, real_value, string_value)
-           from slice join args using (arg_set_id)
+        f"""select key, value_type, coalesce(int_value, real_value, string_value)
+           from {CALLS} join args using (arg_set_id)
            where name in ('outer', 'opened', 'first') or name glob '=*'""",
         f"""select name, depth, dur, ts, {arg('unfinished')} from {SLICES}
             where track glob '* spans' order by ts""",
@@ -219,7 +219,7 @@ def test_strict_times_fail_and_keep_the_old_file(hard_work):
 
 def test_work_launched_before_a_window_has_no_arrow(hard_work):
     work, arrows = query(export(hard_work, "--range", "running"),
-                         "select name from slice where name in ('left', 'right') order by 1",
+                         f"select name from {CALLS} where name in ('left', 'right') order by 1",
                          "select count(*) from flow")
     assert (work, arrows) == ([("left",), ("right",)], [(0,)])
 

@@ -171,7 +171,8 @@ def test_parts_open_alone_and_add_up(tmp_path, by_time):
         rows, [(size,)], strays = query(
             part, f"""select name, sum(dur), count(*), sum({arg('clipped')} is null) from slice
                       where category = 'function' group by 1""",
-            SIZE, "select count(*) from slice where depth = 0 and name in ('top', 'mid', 'leaf')")
+            SIZE, f"""select count(*) from slice
+                      where {TRACED} and depth = 0 and name in ('top', 'mid', 'leaf')""")
         for name, *values in rows:
             for total, value in zip((time_ns, calls, whole_calls), values):
                 total[name] += value
