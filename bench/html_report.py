@@ -8,22 +8,21 @@ from pathlib import Path
 from measure import (BUILD, PROGRAMS, TICKTRAIL, at_most, best, calls_in, machine, measure,
                      median_ratio, output_of, print_table, progress, ticktrail_flags)
 
-FUNCTIONS = 10_000
 FANOUT = 4
 DEPTH = 7
 
 
-def maze(calls: int) -> str:
+def maze(calls: int, functions: int) -> str:
     """Functions with long names, each of which calls several others, so that few paths repeat."""
-    names = [f"function_{i}_" + "with_a_long_name_" * 20 for i in range(FUNCTIONS)]
+    names = [f"function_{i}_" + "with_a_long_name_" * 20 for i in range(functions)]
     rounds = -(-calls // sum(FANOUT**level for level in range(DEPTH + 1)))
     return "\n".join([
         "extern void (*const all[])(int);",
         *(f"void {name}(int depth) {{ for (int i = 1; depth && i <= {FANOUT}; i++) "
-          f"all[({i * 7919} + 31 * i) % {FUNCTIONS}](depth - 1); }}"
+          f"all[({i * 7919} + 31 * i) % {functions}](depth - 1); }}"
           for i, name in enumerate(names)),
         f"void (*const all[])(int) = {{ {', '.join(names)} }};",
-        f"int main(void) {{ for (int i = 0; i < {rounds}; i++) all[i % {FUNCTIONS}]({DEPTH}); }}"])
+        f"int main(void) {{ for (int i = 0; i < {rounds}; i++) all[i % {functions}]({DEPTH}); }}"])
 
 
 def forks(calls: int) -> str:
@@ -36,7 +35,8 @@ def forks(calls: int) -> str:
 def row_for(title: str, command: list[str], rounds: int) -> list[str]:
     progress(title)
     measure([TICKTRAIL, "record", "-o", "app.trail", "--", *command])
-    calls = sum(calls_in(output_of([TICKTRAIL, "report", "--format", "json", "app.trail"])).values())
+    profile = output_of([TICKTRAIL, "report", "--format", "json", "app.trail"])
+    calls = sum(calls_in(profile).values())
     turns = [(measure([TICKTRAIL, "report", "app.trail"]),
               measure([TICKTRAIL, "export", "app.trail", "-o", "app.html"])) for _ in range(rounds)]
     reports, pages = zip(*turns)
@@ -48,18 +48,21 @@ def row_for(title: str, command: list[str], rounds: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=100_000_000)
+    parser.add_argument("--functions", type=int, default=10_000)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="bench-", dir=BUILD) as folder:
         os.chdir(folder)
         flags = ticktrail_flags()
         output_of(["gcc", "-O2", "-pthread", *flags, PROGRAMS / "calls.c", "-o", "calls"])
-        for name, source in ("forks", forks), ("maze", maze):
-            Path("app.c").write_text(source(options.calls))
+        for name, source in [("forks", forks(options.calls)),
+                             ("maze", maze(options.calls, options.functions))]:
+            Path("app.c").write_text(source)
             output_of(["gcc", "-O0", *flags, "app.c", "-o", name])
         rows = [row_for("5 functions", ["./calls", "1", str(options.calls // 5)], options.rounds),
                 row_for("3 functions, 262,144 paths", ["./forks"], options.rounds),
-                row_for(f"{FUNCTIONS:,} long names, few paths alike", ["./maze"], options.rounds)]
+                row_for(f"{options.functions:,} long names, few paths alike", ["./maze"],
+                        options.rounds)]
     print(f"\n{machine()}. Best times and median ratio of {options.rounds} rounds.\n")
     print_table(["Program", "Calls", "`report`", "HTML", "Ratio", "Target", "Holds", "Size",
                  "Target", "Holds"], rows)

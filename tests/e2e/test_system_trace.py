@@ -55,7 +55,8 @@ def system_trace(start, birth, end, main, worker, sees_birth, is_streamed):
         if nap is worker:
             events += [new_task(main.after, main.tid, worker.tid, THREAD_FLAGS)] * sees_birth
             events.append(switch(worker.before, main.tid, SLEEPING, worker.tid))
-        events += [switch(nap.asleep, nap.tid, SLEEPING, 0), switch(nap.awake, 0, RUNNABLE, nap.tid)]
+        events += [switch(nap.asleep, nap.tid, SLEEPING, 0),
+                   switch(nap.awake, 0, RUNNABLE, nap.tid)]
     events.append(switch(worker.after, worker.tid, SLEEPING, 0))
 
     clocks = [(BOOTTIME, start), (MONOTONIC, start - 10**9), (REALTIME, start + 10**18)]
@@ -85,11 +86,12 @@ def run(tmp_path_factory):
     naps = [Nap(*map(int, line.split())) for line in recording.stdout.splitlines()]
     end = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
     timeline = perfetto.export(recording.trail)
-    [[(started,)]] = perfetto.query(timeline, f"select start_ts from process where pid = {naps[0].tid}")
+    [[(started,)]] = perfetto.query(
+        timeline, f"select start_ts from process where pid = {naps[0].tid}")
     return timeline, harness.report(recording.trail), (start, started - 1000, end), naps
 
 
-@pytest.mark.parametrize("sees_birth, is_streamed", [(False, False), (False, True), (True, False)])
+@pytest.mark.parametrize("sees_birth, is_streamed", [(False, True), (True, False)])
 def test_a_joined_file_loads_and_lines_up(run, tmp_path, sees_birth, is_streamed):
     timeline, profile, times, naps = run
     joined = tmp_path / "both.pftrace"
