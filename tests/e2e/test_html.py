@@ -57,15 +57,34 @@ def steps(tmp_path_factory):
     return script.write(tmp_path_factory.mktemp("steps"))
 
 
+def ring(folder, size, hosts=("a",)):
+    """Each rank solves for 10 ms, and the last for 50. Rank r then sends r + 1 KB to the next, in
+    two messages, and all meet at a barrier."""
+    folder.mkdir()
+    for rank in range(size):
+        script = Script(rank=rank, size=size, host=hosts[rank % len(hosts)])
+        thread = script.main
+        with thread.function("solve"):
+            thread.spend((50 if rank == size - 1 else 10) * MS)
+        for sequence in range(2):
+            thread.call("MPI_Send", US)
+            thread.message("send", "MPI_Send", (rank + 1) % size, sequence=sequence,
+                           size=512 * (rank + 1))
+        thread.call("MPI_Barrier", 50 * MS + 3 * US - thread.now)
+        thread.message("collective of all", "MPI_Barrier", members=size)
+        script.write(folder)
+    return folder
+
+
 def text_report(*arguments):
     return harness.ticktrail("report", *arguments, env={"COLUMNS": 10000}).stdout
 
 
-def table(page, title):
-    page.click("#tables [role=tab]", title)
-    if page.each("#tables .remark button", "!it.hidden") == [True]:
-        page.click("#tables .remark button")
-    return page.each("#tables tbody tr", ROWS)
+def table(page, title, section="#tables"):
+    page.click(f"{section} [role=tab]", title)
+    if page.each(f"{section} .remark button", "!it.hidden") == [True]:
+        page.click(f"{section} .remark button")
+    return page.each(f"{section} tbody tr", ROWS)
 
 
 def widths(page):
@@ -156,7 +175,8 @@ def test_all_can_be_done_by_keyboard(show, steps):
 
 def test_tables_sort_and_filter(show, steps):
     page = show(steps)
-    assert table(page, "Functions")[0] == ["dot app.c:7", "135 ms 56.2%", "135 ms", "112 us", "1,203"]
+    assert table(page, "Functions")[0] == \
+        ["dot app.c:7", "135 ms 56.2%", "135 ms", "112 us", "1,203"]
     for column, order in [("Self", "main solve load dot"), ("Total", "main solve dot load"),
                           ("Total", "load dot solve main"), ("Name", "dot load main solve"),
                           ("Calls", "dot load solve main")]:
@@ -185,7 +205,8 @@ def test_samples_and_cpu_activity(show, tmp_path):
     made.wait(120 * MS, 200 * MS, "main", "pthread_join")
     page = show(made.write(tmp_path / "made.trail"))
     assert widths(page)[1:] == [("main", 0, 100), ("hash", 0, 75), ("parse", 75, 25)]
-    assert table(page, "Samples")[0] == ["hash [inlined] app", "90.0 ms 75.0%", "90.0 ms 75.0%", "90"]
+    assert table(page, "Samples")[0] == \
+        ["hash [inlined] app", "90.0 ms 75.0%", "90.0 ms 75.0%", "90"]
     assert table(page, "Lines")[0][0] == "hash app.c:5"
     assert table(page, "Waits") == [["main app", "80.0 ms 100.0%", "80.0 ms", "1", "pthread_join",
                                      "100"]]
@@ -194,9 +215,10 @@ def test_samples_and_cpu_activity(show, tmp_path):
     assert page.each(".findings p strong") == ["Hot spot", "Too few CPUs"]
 
     page.evaluate("document.querySelector('.activity').focus()")
-    for keys, moment, levels in [([], "Means of the whole time", ["0.69", "0.38", "50%", "19%"]),
-                                 (["Home", "ArrowRight"], "At 1.00 ms", ["1.00", "0.00", "100%", "0%"]),
-                                 (["End"], "At 239 ms", ["0.25", "0.50", "0%", "25%"])]:
+    for keys, moment, levels in [
+            ([], "Means of the whole time", ["0.69", "0.38", "50%", "19%"]),
+            (["Home", "ArrowRight"], "At 1.00 ms", ["1.00", "0.00", "100%", "0%"]),
+            (["End"], "At 239 ms", ["0.25", "0.50", "0%", "25%"])]:
         page.press(*keys)
         assert (text_of(page, ".activity [role=status]"), page.each(".side b")) == (moment, levels)
 
@@ -212,6 +234,53 @@ def test_gpu_activity(show, tmp_path):
     filled = "[30, 61, 179, 181, 209, 211].map(x => it.isPointInFill(new DOMPoint(x, 0.5)))"
     assert page.each(".plot path", filled) == [[False, True, True, False, False, False],
                                                [False, False, False, True, True, False]]
+
+
+def test_a_job_has_its_slow_rank_its_spreads_and_its_matrix(show, tmp_path):
+    page = show(ring(tmp_path / "run", 4))
+    assert "Ranks 4 150.0% imbalance" in text_of(page, ".figures")
+    assert page.each(".findings li p:first-child")[:2] == [
+        "Slow rank: rank 3 on a kept the others waiting for 120 ms in all, "
+        "100.0% of that in solve.",
+        "Imbalance: rank 3 has 50.0 ms of time outside MPI, and the mean is 20.0 ms."]
+    assert table(page, "Load", "#ranks")[:2] == [
+        ["rank 3", "50.0 ms 100.0%", "50.0 ms", "3.00 us", "4.00 KB", "0 B", "a"],
+        ["rank 0", "10.0 ms 20.0%", "50.0 ms", "40.0 ms", "1.00 KB", "0 B", "a"]]
+    assert table(page, "Functions", "#ranks") == \
+        [["solve app.c:7", "50.0 ms", "20.0 ms", "10.0 ms", "150.0%", "3"]]
+    assert page.each(".matrix tr", ROWS) == [["", "0", "1", "2", "3"],
+                                             ["0", "", "1.00 KB", "", ""],
+                                             ["1", "", "", "2.00 KB", ""],
+                                             ["2", "", "", "", "3.00 KB"],
+                                             ["3", "4.00 KB", "", "", ""]]
+    assert text_of(page, "#messages [role=status]") == "In all: 10.0 KB in 8 messages"
+    page.click(".matrix td", "3.00 KB")
+    assert text_of(page, "#messages [role=status]") == \
+        "From rank 2 to rank 3: 3.00 KB in 2 messages, 30.0% of all bytes"
+
+
+def test_a_large_job_shares_cells_and_names_what_it_lacks(show, tmp_path):
+    folder = ring(tmp_path / "run", 65, hosts=("a", "<b>"))
+    (folder / "rank-5.trail").unlink()
+    page = show(folder)
+    assert text_of(page, ".warning").startswith("There is no trail of rank 5.")
+    assert page.each(".facts span")[:-1] == ["64 trails"]
+    assert (len(page.each(".matrix td")), len(page.each(".matrix .sent"))) == (33 * 33, 64)
+    page.evaluate("document.querySelector('.matrix').focus()")
+    for keys, text in [(["ArrowDown", "ArrowRight"], "From ranks 0-1 to ranks 2-3: 2.00 KB in 2"),
+                       (["ArrowLeft", *["ArrowDown"] * 33], "From rank 64 to ranks 0-1: 65.0 KB")]:
+        page.press(*keys)
+        assert text_of(page, "#messages [role=status]").startswith(text)
+    assert [(row[0], row[-1]) for row in table(page, "Load", "#ranks")[:3]] == \
+        [("rank 64", "a"), ("rank 0", "a"), ("rank 1", "<b>")]
+    page.click("#ranks th button", "Rank")
+    assert page.each("#ranks td:first-child") == [f"rank {rank}" for rank in range(65) if rank != 5]
+
+
+def test_the_gpus_of_a_job_are_told_apart_by_rank(show):
+    page = show(FIXTURES / "nccl-stand-in")
+    assert page.each(".device h3", "it.firstChild.textContent") == page.each(".side h3")[1:] == \
+        [f"GPU 0 of rank {rank}" for rank in range(4)]
 
 
 def test_it_follows_the_systems_colours_until_told_otherwise(show, steps):
@@ -261,7 +330,8 @@ def test_its_size_is_bounded_whatever_the_names(show, tmp_path, filler):
     assert (tmp_path / "report.html").stat().st_size < 5_000_000
     content = content_of(tmp_path / "report.html")
     [flame], samples = content["flames"], content["tables"][0]
-    assert len(flame["nodes"]) + flame["hidden"] == len(samples["rows"]) + samples["hidden"] == 12000
+    assert len(flame["nodes"]) + flame["hidden"] == 12000
+    assert len(samples["rows"]) + samples["hidden"] == 12000
     assert samples["rows"][0][1:] == [MS + 1199, MS + 1199, 1]
     assert f"no room for {samples['hidden']:,} lesser rows" in text_of(page, "#tables .remark")
     assert text_of(page, ".details") == "all Total 1.20 s 100.0%"

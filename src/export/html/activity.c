@@ -134,8 +134,9 @@ static json_t *list_threads(const struct activity *activity, const struct conten
 {
     json_t *list = json_array();
     for (size_t i = 0; threads->count > 1 && i < threads->count; i++) {
-        const struct timeline_thread *thread = &activity->catalog->threads[threads->items[i]];
-        autofree char *title = xasprintf("%s %u", thread->name, thread->tid);
+        autofree char *label = content_thread_label(activity->catalog, threads->items[i]);
+        autofree char *title =
+            xasprintf("%s %u", label, activity->catalog->threads[threads->items[i]].tid);
         add_series(activity, list, &activity->threads[i], content_text(content, title), "running");
     }
     return list;

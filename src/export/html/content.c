@@ -60,7 +60,18 @@ json_t *content_name(struct content *content, const struct name *name, const cha
 char *content_device_label(const struct timeline_catalog *catalog, size_t device)
 {
     const struct timeline_device *entry = &catalog->devices[device];
+    const struct timeline_process *process = &catalog->processes[entry->process];
+    if (process->has_rank)
+        return xasprintf("GPU %u of rank %u", entry->number, process->rank);
     if (catalog->process_count == 1)
         return xasprintf("GPU %u", entry->number);
-    return xasprintf("GPU %u of pid %u", entry->number, catalog->processes[entry->process].pid);
+    return xasprintf("GPU %u of pid %u", entry->number, process->pid);
+}
+
+char *content_thread_label(const struct timeline_catalog *catalog, size_t thread)
+{
+    const struct timeline_thread *entry = &catalog->threads[thread];
+    const struct timeline_process *process = &catalog->processes[entry->process];
+    return process->has_rank ? xasprintf("rank %u %s", process->rank, entry->name)
+                             : xstrdup(entry->name);
 }

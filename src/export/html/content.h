@@ -25,9 +25,14 @@ json_t *content_findings(const struct content *content);
 json_t *content_devices(const struct content *content);
 json_t *content_flames(struct content *content);
 json_t *content_tables(struct content *content);
+json_t *content_job(struct content *content);
 
-// "GPU 0", with its pid if there are several processes. The caller frees it.
+// "GPU 0", with its rank, or else its pid if there are several processes.
+// The caller frees it.
 char *content_device_label(const struct timeline_catalog *catalog, size_t device);
+
+// The thread's name, after its rank if it has one. The caller frees it.
+char *content_thread_label(const struct timeline_catalog *catalog, size_t thread);
 
 // The threads whose time was recorded, those that ran longest first.
 struct name_list content_busiest_threads(const struct profile *profile, size_t limit);

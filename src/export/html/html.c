@@ -3,6 +3,7 @@
 #include "export/html/activity.h"
 #include "report/facts.h"
 #include "report/gpu/gpu.h"
+#include "report/job/views.h"
 #include "report/report.h"
 #include "report/scout.h"
 #include "report/stragglers/stragglers.h"
@@ -23,21 +24,33 @@ enum {
 extern const char html_report_page[];
 static const char content_mark[] = "{{content}}";
 
+// The host of all the trails, or "" if they differ.
+static const char *common_host(const struct timeline_catalog *catalog)
+{
+    for (size_t i = 1; i < catalog->source_count; i++)
+        if (strcmp(catalog->sources[i].host, catalog->sources[0].host) != 0)
+            return "";
+    return catalog->sources[0].host;
+}
+
 static json_t *describe_run(const struct content *content)
 {
     const struct profile *profile = content->view->profile;
     const struct timeline_source *source = &profile->catalog->sources[0];
     autofree char *advice = explain_emptiness(profile);
+    const struct rank_set *absent = &profile->catalog->missing_ranks;
+    autofree char *missing = absent->runs.count ? describe_ranks(absent) : xstrdup("");
     // clang-format off
     return json_pack(
-        "{so so so ss so so sb so}",
+        "{so so so ss so so sb ss so}",
         "command", content_text(content, source->command),
         "path", content_text(content, source->path),
-        "host", content_text(content, source->host),
+        "host", content_text(content, common_host(profile->catalog)),
         "date", format_date(source->start_unix_ns, true).text,
         "trails", json_count(profile->catalog->source_count),
         "lost", json_count(count_lost(profile->catalog)),
         "complete", profile->is_complete,
+        "missing", missing,
         "advice", content_text(content, advice ? advice : ""));
     // clang-format on
 }
@@ -54,6 +67,7 @@ static char *dump_content(struct content content, json_t *activity)
     json_object_set_new(root, "devices", content_devices(&content));
     json_object_set_new(root, "flames", content_flames(&content));
     json_object_set_new(root, "tables", content_tables(&content));
+    json_object_set_new(root, "job", content_job(&content));
     autofree char *json = json_dumps(root, JSON_COMPACT | JSON_REAL_PRECISION(5));
     json_decref(root);
     map_deinit(&content.name_numbers);

@@ -1,9 +1,12 @@
 // The top of the page: headline figures, findings, the text report's summary and each device.
 #include "export/html/content.h"
 #include "report/gpu/wording.h"
+#include "report/job/views.h"
 #include "report/layout.h"
 #include "report/sample_view.h"
 #include "report/short_names.h"
+#include "report/stragglers/output.h"
+#include "report/stragglers/stragglers.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -65,6 +68,12 @@ json_t *content_figures(const struct content *content)
     add_figure(list, has_window ? "Window" : "Duration",
                format_duration(profile->to_ns - profile->from_ns),
                format_counted(catalog->process_count, "process").text);
+    const struct job_figures *job = &profile->job;
+    if (job->ranks.count > 1) {
+        autofree char *note =
+            xasprintf("%.1f%% imbalance", 100 * spread_imbalance(job, &job->load));
+        add_figure(list, "Ranks", format_count(job->ranks.count), note);
+    }
     if (profile->samples.count)
         add_figure(list, "Sampled CPU time", format_duration(profile->samples.running_ns),
                    format_counted(profile->samples.count, "sample").text);
@@ -92,7 +101,7 @@ json_t *content_figures(const struct content *content)
     if (profile->overhead.total_ns)
         add_figure(list, "Tracing overhead",
                    format_percent(profile->overhead.total_ns, profile->overhead.thread_ns),
-                   "of thread time, estimated");
+                   "estimated");
     return list;
 }
 
@@ -147,11 +156,37 @@ static void add_if_notable(const struct content *content, json_t *list, const ch
         add_finding(content, list, text, stake, remedy);
 }
 
+static void add_job_findings(const struct content *content, json_t *list)
+{
+    const struct view *view = content->view;
+    const struct stragglers *stragglers = view->profile->stragglers;
+    if (stragglers && stragglers->straggler_count) {
+        autofree char *worst = describe_worst_straggler(view);
+        autofree char *text = xasprintf("Slow rank: %s", worst);
+        add_finding(content, list, text,
+                    (struct stake){ whole_ns(stragglers->ranks.items->caused_ns),
+                                    stragglers->ranks.count * stragglers->window_ns,
+                                    "the ranks' time" },
+                    "ticktrail report --stragglers has more.");
+    }
+    const struct job_figures *job = &view->profile->job;
+    if (job->ranks.count < 2)
+        return;
+    uint64_t mean_ns = spread_mean(job, &job->load);
+    autofree char *text = xasprintf("Imbalance: rank %u has %s of %s, and the mean is %s",
+                                    job->load.max_rank, format_duration(job->load.max).text,
+                                    job_load_names[job->load_kind], format_duration(mean_ns).text);
+    add_if_notable(content, list, text,
+                   (struct stake){ job->load.max - mean_ns, job->load.max, "that rank's load" },
+                   "An even share of the work could save up to that much.");
+}
+
 json_t *content_findings(const struct content *content)
 {
     const struct view *view = content->view;
     const struct profile *profile = view->profile;
     json_t *list = json_array();
+    add_job_findings(content, list);
     add_device_findings(content, list);
     if (view_prefers_sampled_tree(view)) {
         cleanup(sample_view_deinit) struct view sampled = sample_view_of(view);

@@ -225,7 +225,8 @@ static void add_threads(struct content *content, json_t *tables)
     for (size_t i = 0; i < threads.count; i++) {
         const struct timeline_thread *thread = &profile->catalog->threads[threads.items[i]];
         const struct sampled_thread *sampled = &profile->samples.threads[threads.items[i]];
-        json_t *row = add_row(rows, content_text(content, thread->name));
+        autofree char *label = content_thread_label(profile->catalog, threads.items[i]);
+        json_t *row = add_row(rows, content_text(content, label));
         add_cell(row, sampled->time.running_ns);
         add_cell(row, sampled->time.queued_ns);
         add_cell(row, sampled->time.blocked_ns);

@@ -52,6 +52,21 @@ static char *describe_straggler(const struct view *view, const struct rank_delay
                      format_duration(whole_ns(delay->caused_ns)).text);
 }
 
+char *describe_worst_straggler(const struct view *view)
+{
+    const struct rank_delay *worst = view->profile->stragglers->ranks.items;
+    autofree char *finding = describe_straggler(view, worst);
+    // A range around the whole step says less than a function does.
+    const struct rank_activity *chief = NULL;
+    vector_for_each (each, &worst->activities)
+        if (!chief || (chief->kind == ACTIVITY_RANGE && 2 * each->caused_ns >= worst->caused_ns))
+            chief = each;
+    autofree char *activity = chief ? describe_activity(view, chief, 1) : NULL;
+    return chief ? xasprintf("%s, %s of that %s", finding, share_of(worst, chief->caused_ns).text,
+                             activity)
+                 : xstrdup(finding);
+}
+
 void print_straggler_finding(const struct view *view)
 {
     const struct stragglers *stragglers = view->profile->stragglers;
@@ -62,18 +77,8 @@ void print_straggler_finding(const struct view *view)
                     "report --stragglers finds which ranks the others waited for");
     if (!stragglers || !stragglers->straggler_count || view->options->stragglers)
         return;
-    const struct rank_delay *worst = stragglers->ranks.items;
-    autofree char *finding = describe_straggler(view, worst);
-    // A range around the whole step says less than a function does.
-    const struct rank_activity *chief = NULL;
-    vector_for_each (each, &worst->activities)
-        if (!chief || (chief->kind == ACTIVITY_RANGE && 2 * each->caused_ns >= worst->caused_ns))
-            chief = each;
-    autofree char *activity = chief ? describe_activity(view, chief, 1) : NULL;
-    autofree char *doing =
-        activity ? xasprintf(", %s of that %s", share_of(worst, chief->caused_ns).text, activity)
-                 : xstrdup("");
-    print_field(width, "Waiting", "%s%s. See report --stragglers", finding, doing);
+    autofree char *finding = describe_worst_straggler(view);
+    print_field(width, "Waiting", "%s. See report --stragglers", finding);
 }
 
 static void print_share(const struct rank_delay *delay, double part_ns, const char *what)

@@ -89,7 +89,7 @@ function timeAxis() {
     const gap = power * ([1, 2, 5].find((factor) => length / (factor * power) <= 8) ?? 10);
     const [unit, name] = to_ns >= 1e9 ? [1e9, 's'] : to_ns >= 1e6 ? [1e6, 'ms'] : [1e3, 'us'];
     const axis = html('div', { class: 'axis' });
-    for (let at = Math.ceil(from_ns / gap) * gap; at < to_ns - length / 40; at += gap) {
+    for (let at = Math.ceil(from_ns / gap) * gap; at < to_ns - length / 20; at += gap) {
         const tick = html('span', {}, `${at / unit} ${name}`);
         axis.append(withValues(tick, { at: (at - from_ns) / length }));
     }

@@ -6,11 +6,12 @@
  * @typedef {object} Run
  * @property {string} command
  * @property {string} path
- * @property {string} host
+ * @property {string} host  or '' if there are several
  * @property {string} date
  * @property {number} trails
  * @property {number} lost
  * @property {boolean} complete
+ * @property {string} missing  the ranks that have no trail, or ''
  * @property {string} advice  why there are no traced events, or ''
  *
  * @typedef {{title: string, value: string, note: string}} Figure
@@ -49,7 +50,7 @@
  * @property {number} hidden  the nodes that the page has no room for
  * @property {boolean} cut  the tree itself was full
  *
- * @typedef {'name' | 'text' | 'share' | 'time' | 'count' | 'size' | 'id'} ColumnType
+ * @typedef {'name' | 'text' | 'share' | 'time' | 'count' | 'size' | 'ratio' | 'id'} ColumnType
  *     A name is a position in `names`. A share is a time, also shown as a part of `whole`.
  * @typedef {number | string | null} Cell
  * @typedef {object} Table
@@ -59,6 +60,11 @@
  * @property {Cell[][]} rows
  * @property {number} hidden
  * @property {number} whole
+ *
+ * @typedef {object} Matrix
+ * @property {number} ranks
+ * @property {number} block  the ranks in a row or column
+ * @property {[bytes: number, messages: number][]} cells  a row for each sender
  *
  * @typedef {object} Content
  * @property {Name[]} names
@@ -70,6 +76,7 @@
  * @property {Activity} activity
  * @property {Flame[]} flames
  * @property {Table[]} tables
+ * @property {{tables: Table[], matrix: Matrix | null}} job
  */
 
 /** @type {Content} */

@@ -2,6 +2,7 @@ import { activitySection } from './activity.js';
 import { content } from './content.js';
 import { html } from './elements.js';
 import { FlameGraph } from './flame.js';
+import { matrixSection } from './matrix.js';
 import { devicesSection, findingsSection, heading, summarySection } from './summary.js';
 import { Tables } from './tables.js';
 
@@ -20,9 +21,13 @@ function offerTheme(toggle) {
 }
 
 const flameGraph = content.flames.length ? new FlameGraph() : undefined;
-const tables = content.tables.length ? new Tables((name) => flameGraph?.reveal(name)) : undefined;
-const sections = [findingsSection(), activitySection(), devicesSection(), flameGraph?.element,
-    tables?.element, summarySection()].filter((each) => each !== undefined);
+/** @type {(title: string, list: import('./content.js').Table[]) => Tables | undefined} */
+const tablesOf = (title, list) =>
+    list.length ? new Tables(title, list, (name) => flameGraph?.reveal(name)) : undefined;
+const tables = tablesOf('Tables', content.tables);
+const sections = [findingsSection(), activitySection(),
+    tablesOf('Ranks', content.job.tables)?.element, matrixSection(), devicesSection(),
+    flameGraph?.element, tables?.element, summarySection()].filter((each) => each !== undefined);
 
 document.title = `${content.run.command} – ticktrail report`;
 document.querySelector('main')?.append(heading(), ...sections);

@@ -7,7 +7,8 @@ export function heading() {
     const { run, figures } = content;
     const facts = [run.trails > 1 ? formatCounted(run.trails, 'trail') : run.path, run.host,
         run.date.replace('T', ' ').replace('Z', ' UTC')];
-    const faults = [!run.complete && 'The trail is cut short or damaged.',
+    const faults = [run.missing && `There is no trail of ${run.missing}.`,
+        !run.complete && `${run.trails > 1 ? 'A' : 'The'} trail is cut short or damaged.`,
         run.lost > 0 && `The recorder lost ${formatCounted(run.lost, 'event')}.`].filter(Boolean);
     return html('header', {},
         html('h1', {}, run.command),

@@ -6,11 +6,15 @@ import { formatCount, formatCounted, formatPercent, formatSize, formatTime } fro
 
 /** @typedef {import('./content.js').Cell} Cell */
 /** @typedef {import('./content.js').ColumnType} ColumnType */
+/** @typedef {import('./content.js').Table} Table */
 
 const FIRST_ROWS = 20;
 
 /** @type {Partial<Record<ColumnType, (value: number) => string>>} */
-const cellFormats = { time: formatTime, count: formatCount, size: formatSize };
+const cellFormats = {
+    time: formatTime, count: formatCount, size: formatSize, ratio: (part) => formatPercent(part, 1),
+};
+const collator = new Intl.Collator('en', { numeric: true });
 
 /** @param {ColumnType} type */
 const isTextual = (type) => type === 'name' || type === 'text';
@@ -24,16 +28,14 @@ function compareCells(type, a, b) {
     if (!isTextual(type)) return Number(a ?? -1) - Number(b ?? -1);
     /** @param {Cell} cell */
     const textOf = (cell) => type === 'name' ? content.names[Number(cell)].text : String(cell);
-    return textOf(a).localeCompare(textOf(b), 'en');
+    return collator.compare(textOf(a), textOf(b));
 }
 
 export class Tables {
-    table = content.tables[0];
     column = 1;
     descending = true;
     showsAll = false;
 
-    tabs = tabs(content.tables.map(({ title }) => title), (index) => this.show(index));
     filter = searchBox('Filter rows', () => this.fill());
     head = html('tr');
     body = html('tbody');
@@ -42,23 +44,29 @@ export class Tables {
         this.showsAll = !this.showsAll;
         this.fill();
     });
-    element = section('Tables', html('div', { class: 'card' },
-        html('div', { class: 'tools' }, this.tabs, this.filter),
-        html('div', { class: 'scroller' },
-            html('table', {}, html('thead', {}, this.head), this.body)),
-        html('p', { class: 'remark' }, this.remark, this.more)));
 
-    /** @param {(name: number) => void} reveal  shows a name in a flame graph */
-    constructor(reveal) {
+    /**
+     * @param {string} title
+     * @param {Table[]} tables
+     * @param {(name: number) => void} reveal  shows a name in a flame graph
+     */
+    constructor(title, tables, reveal) {
+        const chooser = tabs(tables.map((each) => each.title), (index) => this.show(tables[index]));
+        this.element = section(title, html('div', { class: 'card' },
+            html('div', { class: 'tools' }, chooser, this.filter),
+            html('div', { class: 'scroller' },
+                html('table', { class: 'list' }, html('thead', {}, this.head), this.body)),
+            html('p', { class: 'remark' }, this.remark, this.more)));
+        this.table = tables[0];
         this.reveal = reveal;
         this.inFlames = new Set(content.flames.flatMap(
             ({ nodes }) => nodes.map(([name]) => content.names[name].text)));
-        this.show(0);
+        this.show(this.table);
     }
 
-    /** @param {number} index */
-    show(index) {
-        this.table = content.tables[index];
+    /** @param {Table} table */
+    show(table) {
+        this.table = table;
         this.column = 1;
         this.descending = true;
         this.showsAll = false;
