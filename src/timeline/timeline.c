@@ -8,6 +8,7 @@
 #include "timeline/replay.h"
 #include "timeline/sample_replay.h"
 #include "timeline/sensor_replay.h"
+#include "timeline/unplaced_names.h"
 #include "timeline/work_replay.h"
 
 struct timeline {
@@ -27,6 +28,7 @@ static struct open_sources sources_of(struct timeline *timeline)
 
 static void show_catalog(struct timeline *timeline)
 {
+    unplaced_names_join(&timeline->catalog, timeline->sources.items, timeline->sources.count);
     const struct catalog *catalog = &timeline->catalog;
     struct timeline_catalog *shown = &timeline->shown;
     *shown = (struct timeline_catalog){
