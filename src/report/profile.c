@@ -26,6 +26,14 @@ static void on_enter(void *context, struct timeline_stack *stack,
     call_paths_enter(&profile->paths, stack);
 }
 
+static void on_enter_of_rank(void *context, struct timeline_stack *stack,
+                             const struct timeline_details *details)
+{
+    struct profile *profile = context;
+    call_paths_enter(&profile->paths, stack);
+    awaited_note_call(&profile->job.awaited, profile->catalog, stack, details);
+}
+
 __attribute__((noinline)) static void leave_any(struct profile *profile,
                                                 struct timeline_stack *stack, uint64_t end_ns)
 {
@@ -42,6 +50,7 @@ __attribute__((noinline)) static void leave_any(struct profile *profile,
                   ((frame->flags & FRAME_CLIPPED) && reaches_window_end(profile, end_ns));
     if (at_end && profile->request.stacks && !stack->user) {
         end_state_add_stack(&profile->end, stack, end_ns);
+        awaited_add_stack(&profile->job.awaited, profile->catalog, stack);
         stack->user = profile;
     }
 }
@@ -164,9 +173,8 @@ static void on_message(void *context, const struct timeline_message *message)
 static void on_awaited(void *context, const struct timeline_message *message)
 {
     struct profile *profile = context;
-    const struct rank_share *share = shares_find_thread(profile->shares, message->thread);
-    if (share && message->kind != MESSAGE_COLLECTIVE && message->peer < profile->catalog->job_size)
-        *vector_push(&profile->job.awaited) = (struct awaited_rank){ share->rank, message->peer };
+    if (message->kind != MESSAGE_COLLECTIVE)
+        awaited_add(&profile->job.awaited, profile->catalog, message->thread, message->peer);
 }
 
 static void sum_paths(struct profile *profile)
@@ -267,8 +275,9 @@ void profile_init(struct profile *profile, const struct timeline_catalog *catalo
 
 struct timeline_visitor profile_visitor(struct profile *profile)
 {
+    bool wants_peers = profile->shares && profile->request.stacks;
     return (struct timeline_visitor){ .context = profile,
-                                      .enter = on_enter,
+                                      .enter = wants_peers ? on_enter_of_rank : on_enter,
                                       .leave = on_leave,
                                       .leaf = on_leaf,
                                       .mark = on_mark,

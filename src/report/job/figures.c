@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-static bool is_mpi_call(const struct name *name)
+bool is_mpi_call(const struct name *name)
 {
     return name->kind == NAME_API_CALL && !strncmp(name->text, "MPI_", 4);
 }
@@ -205,7 +205,7 @@ void job_figures_deinit(struct job_figures *job)
 {
     vector_deinit(&job->ranks);
     vector_deinit(&job->matrix);
-    vector_deinit(&job->awaited);
+    awaited_deinit(&job->awaited);
     free(job->traced);
     free(job->sampled);
     *job = (struct job_figures){ 0 };

@@ -1,6 +1,7 @@
 // How a job's ranks differ. Memory follows names, ranks and the capped matrix.
 #pragma once
 
+#include "report/job/awaited.h"
 #include "report/job/shares.h"
 
 enum {
@@ -33,11 +34,6 @@ struct matrix_cell {
     struct traffic sent;
 };
 
-// A send or receive that never completed.
-struct awaited_rank {
-    uint32_t rank, peer;
-};
-
 // What shows a rank's load: the first of these that the job has.
 enum load_kind {
     LOAD_OUTSIDE_MPI,
@@ -53,11 +49,13 @@ struct job_figures {
     struct name_spread *traced, *sampled; // for each name
     VECTOR(struct matrix_cell) matrix;    // those with messages, in order
     uint32_t ranks_per_cell;              // 1, unless that would need too many cells
-    VECTOR(struct awaited_rank) awaited;  // if the profile has stacks
+    struct awaited_ranks awaited;         // if the profile has stacks
     enum load_kind load_kind;
     struct rank_spread load;
     size_t summary_count; // of trails whose events were not read
 };
+
+bool is_mpi_call(const struct name *name);
 
 struct profile;
 

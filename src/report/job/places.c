@@ -37,7 +37,9 @@ static void consider(const struct profile *profile, struct candidate *candidates
     if (!use)
         return;
     uint32_t name;
-    for (size_t i = 0; (name = rank_group_frame(&place, i)) != TIMELINE_NONE; i++)
+    // A sleeping rank's last sample can be old. Had it stayed in MPI, the call would be open.
+    bool is_stale = place.kind == PLACE_SAMPLE && use->mpi_ns;
+    for (size_t i = 0; !is_stale && (name = rank_group_frame(&place, i)) != TIMELINE_NONE; i++)
         place.is_waiting |= waits_for_ranks(&catalog->names[name]);
     bool is_main = catalog->threads[thread].tid == process->pid;
     bool has_calls = place.stack && place.stack->kind != STACK_RANGES;
@@ -162,7 +164,7 @@ rank_groups rank_groups_of(const struct profile *profile)
         rank_set_add(&groups.items[number->value - 1].ranks, job->ranks.items[i].rank);
         map_insert(&of_rank, job->ranks.items[i].rank + 1)->value = number->value - 1;
     }
-    vector_for_each (awaited, &job->awaited)
+    vector_for_each (awaited, &job->awaited.pairs)
         rank_set_add(&groups.items[map_insert(&of_rank, awaited->rank + 1)->value].peers,
                      awaited->peer);
     mark_odd(&groups, job->ranks.count);
