@@ -79,7 +79,7 @@ static struct error *record_rank(struct record_options options, int *ret_wait_st
     if (is_device(options.path))
         return record_run(&options, ret_wait_status);
     cleanup(job_folder_release) struct job_folder folder;
-    struct error *error = job_folder_claim(&folder, options.path, &options.place);
+    struct error *error = job_folder_claim(&folder, options.path, &options.place, options.ranks);
     if (error) {
         error->errno_value = 0;
         return error;

@@ -1,5 +1,7 @@
 #include "record/job_folder.h"
 
+#include "base/map.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -33,15 +35,26 @@ static unsigned latest_repeat(const char *path, const char *job)
     }
 }
 
+// A run of other ranks must not take the places that this one leaves free.
+static char *name_job(const struct job_place *own, const struct rank_set *chosen,
+                      bool *ret_is_unique)
+{
+    autofree char *job = launcher_job_name(own, ret_is_unique);
+    if (!chosen)
+        return xstrdup(job);
+    uint64_t key = map_key_of(chosen->runs.items, chosen->runs.count * sizeof(struct rank_run), 0);
+    return xasprintf("%s-ranks-%08x", job, (unsigned)(key >> 32));
+}
+
 struct error *job_folder_claim(struct job_folder *folder, const char *path,
-                               const struct job_place *own)
+                               const struct job_place *own, const struct rank_set *chosen)
 {
     *folder = (struct job_folder){ 0 };
     struct error *error = make_folder(path);
     if (error)
         return error;
     bool is_unique;
-    autofree char *job = launcher_job_name(own, &is_unique);
+    autofree char *job = name_job(own, chosen, &is_unique);
     // Ranks that record several commands in turn take the repeats in step, however far one is
     // ahead. But if the name may be an earlier job's, a rank that it lacked must not fill the gap.
     for (unsigned repeat = is_unique ? 1 : latest_repeat(path, job);; repeat++) {
