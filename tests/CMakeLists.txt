@@ -14,6 +14,8 @@ add_executable(list_events gpu/list_events.c)
 target_link_libraries(list_events PRIVATE tt_timeline PkgConfig::jansson)
 add_executable(write_trail gpu/write_trail.c)
 target_link_libraries(write_trail PRIVATE tt_trail)
+add_executable(summarize gpu/summarize.c)
+target_link_libraries(summarize PRIVATE tt_report)
 
 if(TICKTRAIL_FUZZ)
   foreach(name fuzz_drain fuzz_reader)

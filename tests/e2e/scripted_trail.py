@@ -37,9 +37,10 @@ class Thread:
         self.events.append((word, self.index, ORIGIN + self.now, stack, *fields))
 
     @contextlib.contextmanager
-    def frame(self, kind, name, stack=0, args=(), launches=False):
+    def frame(self, kind, name, stack=0, args=(), launches=False, first_args=()):
         start, order = self.now, len(self.events)
-        self._event("enter", stack, self.script.name(kind, name), int(launches))
+        self._event("enter", stack, self.script.name(kind, name), int(launches),
+                    *self.script.args(first_args))
         yield
         self._event("leave", stack, *self.script.args(args))
         self.frames.append(Frame(kind, name, start, self.now, order))
@@ -102,7 +103,7 @@ class Thread:
                                     running, *(self.script.name(FUNCTION, f) for f in frames)))
 
     def sample(self, *frames):
-        """A frame is a name, or a name and its module."""
+        """A frame is a name, or a tuple of that, its module and perhaps its source file."""
         self._sample(0, self.now, MS, frames)
 
     def block(self, length, *frames):
@@ -150,8 +151,9 @@ class Script:
             yield "job", self.rank, self.size
         yield "process", self.pid
         for kind, name in self.names:
-            text, module = name if isinstance(name, tuple) else (name, "/bin/app")
-            place = (module, "app.c", 7) if kind == FUNCTION else ("", "", 0)
+            text, module, file, *_ = (*name, "app.c") if isinstance(name, tuple) else (
+                name, "/bin/app", "app.c")
+            place = (module, file, 7 if file else 0) if kind == FUNCTION else ("", "", 0)
             yield "name", kind, *place, text
         for name, thread in self.threads.items():
             yield "thread", self.pid + thread.index, name

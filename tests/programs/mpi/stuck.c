@@ -1,8 +1,5 @@
 // Usage: stuck SCENE. Rank 2 of 4 goes its own way, and so the job never ends.
-// Each rank that gets stuck first makes a file named after it.
-#include <fcntl.h>
 #include <mpi.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -34,20 +31,12 @@ static KEPT void read_input(void)
         pause();
 }
 
-static KEPT void announce(int rank)
-{
-    char name[32];
-    snprintf(name, sizeof(name), "stuck-%d", rank);
-    close(creat(name, 0600));
-}
-
 int main(int argc, char **argv)
 {
     int rank = 0;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     reduce_residual();
-    announce(rank);
     if (rank != ODD_RANK)
         reduce_residual();
     else if (!strcmp(argv[1], "receives"))
