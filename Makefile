@@ -12,7 +12,7 @@ export CMAKE_GENERATOR ?= Ninja
 configure = cmake -S . -B $(BUILD) -DTICKTRAIL_TESTS=$(1) $(CMAKE_FLAGS)
 with_perfetto = PERFETTO_DIST="$$(scripts/fetch-perfetto $(BUILD)/perfetto)"
 
-.PHONY: all install deb tarball check-install demo test lint fuzz bench clean
+.PHONY: all install deb tarball check-install check-slurm demo test lint fuzz bench clean
 .NOTPARALLEL:
 
 all:
@@ -34,6 +34,11 @@ tarball:
 check-install:
 	@scripts/install-packages build package test
 	$(PYTHON) -m pytest tests/install/check.py
+
+# As root.
+check-slurm: all
+	@scripts/install-packages test slurm
+	$(PYTHON) -m pytest tests/slurm/check.py
 
 demo: all
 	@scripts/demo $(BUILD)
