@@ -49,6 +49,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="the best of so many is kept")
     parser.add_argument("--calls", type=int, default=4_500_000, help="a multiple of 9")
     arguments = parser.parse_args()
+    if arguments.calls <= 0 or arguments.calls % 9:
+        parser.error("--calls must be a multiple of 9, the number of calls in the longest step")
     print(machine() + "\n")
     os.environ.update(SETTINGS)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})

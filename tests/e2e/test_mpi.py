@@ -123,9 +123,9 @@ def test_collectives_and_communicators_agree_across_ranks(mpi, tmp_path):
 
 
 @each_mpi
-@pytest.mark.parametrize("binding", ["mpif.h", "mpi_f08"])
+@pytest.mark.parametrize("binding", ["mpif.h", "mpi", "mpi_f08"])
 def test_fortran_has_exact_calls_and_messages(mpi, binding, tmp_path):
-    flags = ("-DF08",) if binding == "mpi_f08" else ("-fallow-argument-mismatch",)
+    flags = ({"mpif.h": "-fallow-argument-mismatch", "mpi": "-DF90", "mpi_f08": "-DF08"}[binding],)
     job = mpi.record(tmp_path, mpi.compile("mpi/ring.F90", hooks="flags", flags=flags))
     assert job.stdout == "4\n"
     for rank, messages in enumerate(matched_messages(job.trails)):

@@ -139,9 +139,8 @@ __attribute__((noinline)) void meet_world(void)
 int trace_finalize(struct call *call)
 {
     int error = trace_plain(call);
-    struct communicator *world = communicator_find(abi.world);
-    if (world && !error)
-        communicator_remove(abi.world, world);
+    if (!error)
+        communicator_remove(abi.world, communicator_find(abi.world));
     return error;
 }
 
@@ -276,7 +275,7 @@ int trace_communicator_free(struct call *call)
     struct communicator *communicator = communicator_hold(call, handle);
     int error = trace_plain(call);
     lock();
-    if (communicator && !error)
+    if (!error)
         communicator_remove(handle, communicator);
     unlock();
     return error;

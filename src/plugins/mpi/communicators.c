@@ -41,7 +41,7 @@ void communicator_add(word handle, struct communicator *communicator)
 
 void communicator_remove(word handle, struct communicator *communicator)
 {
-    if (communicator_find(handle) != communicator)
+    if (!communicator || communicator_find(handle) != communicator)
         return;
     if (handle == abi.world)
         world = NULL;

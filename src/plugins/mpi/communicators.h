@@ -34,7 +34,7 @@ static inline struct communicator *communicator_of(struct call *call)
 struct communicator *communicator_find(word handle);
 // Takes over a reference.
 void communicator_add(word handle, struct communicator *communicator);
-// Does nothing if the handle stands for another by now.
+// Does nothing if it is NULL, or the handle stands for another by now.
 void communicator_remove(word handle, struct communicator *communicator);
 void communicator_release(struct communicator *communicator);
 

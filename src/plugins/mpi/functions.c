@@ -46,7 +46,7 @@ static __attribute__((noinline)) int trace(struct call *call)
 }
 
 // A stand-in reads only the parameters that its function has.
-#define TAKE(roles, i) call.words[i] = (i) + 1 < sizeof(roles) ? w##i : 0
+#define TAKE(roles, i) (call.words[i] = (i) + 1 < sizeof(roles) ? w##i : 0)
 #define EACH(name, tracer, roles, is_large)                                                        \
     static int ticktrail_MPI_##name(word w0, word w1, word w2, word w3, word w4, word w5, word w6, \
                                     word w7, word w8, word w9, word w10, word w11)                 \

@@ -11,9 +11,11 @@ static const struct abi *const abi = &mpich_abi;
 static void check_handles(void)
 {
     size_t handle_bytes = abi->is_mpich ? sizeof(int) : sizeof(void *);
-    CHECK(sizeof(MPI_Comm) == handle_bytes && sizeof(MPI_Datatype) == handle_bytes);
-    CHECK(sizeof(MPI_Request) == handle_bytes && sizeof(MPI_Message) == handle_bytes);
-    CHECK(sizeof(MPI_Group) == handle_bytes && sizeof(MPI_Count) == sizeof(int64_t));
+    size_t sizes[] = { sizeof(MPI_Comm), sizeof(MPI_Datatype), sizeof(MPI_Request),
+                       sizeof(MPI_Message), sizeof(MPI_Group) };
+    for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++)
+        CHECK(sizes[i] == handle_bytes);
+    CHECK(sizeof(MPI_Count) == sizeof(int64_t));
 #ifdef OPEN_MPI
     CHECK(MPI_COMM_WORLD == (void *)&ompi_mpi_comm_world &&
           MPI_COMM_SELF == (void *)&ompi_mpi_comm_self);

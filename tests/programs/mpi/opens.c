@@ -1,5 +1,6 @@
 // Usage: opens [LIBRARY]
-// Says whether it can see MPI, and runs the main() of a library that it opens locally.
+// Says whether it can see MPI, and runs the main() of a library that it opens locally, for the
+// second time.
 #include <dlfcn.h>
 #include <stdio.h>
 
@@ -14,6 +15,7 @@ int main(int argc, char **argv)
     fflush(stdout);
     if (argc < 2)
         return 0;
+    dlclose(dlopen(argv[1], RTLD_LAZY | RTLD_LOCAL));
     int (*run)(int, char **) = dlsym(dlopen(argv[1], RTLD_LAZY | RTLD_LOCAL), "main");
     return run(argc - 1, argv + 1);
 }

@@ -1,10 +1,14 @@
-! Messages around a ring, through mpif.h, or with -DF08 through mpi_f08.
+! Messages around a ring, through mpif.h, or with -DF90 or -DF08 through either module.
 program ring
 #ifdef F08
   use mpi_f08
   implicit none
   type(MPI_Comm) :: half
   type(MPI_Request) :: requests(2)
+#elif defined(F90)
+  use mpi
+  implicit none
+  integer :: half, requests(2)
 #else
   implicit none
   include 'mpif.h'
