@@ -51,7 +51,7 @@ def main() -> None:
         commands: dict[str, Command] = {name: export("long.trail", name) for name in PEERS}
         for peer in PEERS.values():
             commands[peer] = peer.split() if "uftrace" in peer else \
-                [TICKTRAIL, *peer.split(), "long.trail"]
+                [str(TICKTRAIL), *peer.split(), "long.trail"]
 
         costs: dict[str, list[Cost]] = {name: [] for name in commands}
         sizes = {}

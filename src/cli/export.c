@@ -345,7 +345,7 @@ int command_export(int argc, char **argv)
     bool misused = error != NULL;
     if (options.help)
         print_help();
-    else if (!misused)
+    else if (!misused && options.format)
         error = export(&options, argv + optind, argc - optind);
     reading_deinit(&options.reading);
     return misused ? fail_usage("export", error) : finish(error);

@@ -161,8 +161,8 @@ uint64_t executable_call_target(const struct executable *executable, uint64_t re
 
 void executable_stamp(const struct executable *executable, char *ret, size_t size)
 {
-    memset(ret, 0, size);
     autofree char *stamp =
         xasprintf(EXECUTABLE_STAMP_MARK "%s", symbol_file_build_id(executable->file));
-    memcpy(ret, stamp, MIN(strlen(stamp), size));
+    memset(ret, 0, size);
+    memcpy(ret, stamp, strnlen(stamp, size));
 }

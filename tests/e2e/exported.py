@@ -13,6 +13,16 @@ import pytest
 
 import harness
 
+FIXTURES = harness.ROOT / "tests" / "fixtures"
+EVERYTHING, SAMPLES = FIXTURES / "format-1/everything.trail", FIXTURES / "format-1/samples.trail"
+FIXTURE_SELECTIONS = {
+    "everything": [EVERYTHING],
+    "window": [EVERYTHING, "--from", "0.7s", "--to", "2.726s"],
+    "range": [EVERYTHING, "--range", "step#3"],
+    "thread": [EVERYTHING, "--thread", "pid:16034"],
+    "samples": [SAMPLES],
+}
+
 # Debian's libdevel-nytprof-perl has a copy of the original flame graph tool.
 FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
 _SVG = "{http://www.w3.org/2000/svg}"

@@ -10,14 +10,13 @@ import sys
 import pytest
 
 import harness
-from exported import csv_rows, export, folded, ndjson, of_type, pprof, pprof_top, sql
+from exported import (EVERYTHING, FIXTURE_SELECTIONS, FIXTURES, SAMPLES, csv_rows, export, folded,
+                      ndjson, of_type, pprof, pprof_top, sql)
 from harness import compile_program, record, report, ticktrail
 from perfetto import pretend_gpu
 from recording import Steps, limit, state_of, wait_until
 from scripted_trail import US, Script
 
-FIXTURES = harness.ROOT / "tests" / "fixtures"
-EVERYTHING, SAMPLES = FIXTURES / "format-1/everything.trail", FIXTURES / "format-1/samples.trail"
 MANUAL = (harness.ROOT / "docs" / "formats.md").read_text()
 # The SQL name and the fields of each type.
 TYPES = {name: (plural, fields.split()) for name, plural, fields in
@@ -27,11 +26,7 @@ SECTIONS = {"functions": "function", "api_calls": "api_call", "ranges": "range",
 FIGURES = "calls", "total_ns", "self_ns", "unfinished"
 EXTENSIONS = "pb.gz", "folded", "sqlite", "csv", "ndjson"
 SELECTIONS = {
-    "everything": [EVERYTHING],
-    "window": [EVERYTHING, "--from", "0.7s", "--to", "2.726s"],
-    "range": [EVERYTHING, "--range", "step#3"],
-    "thread": [EVERYTHING, "--thread", "pid:16034"],
-    "samples": [SAMPLES],
+    **FIXTURE_SELECTIONS,
     "part of the samples": [SAMPLES, "--from", "3ms", "--to", "500ms"],
     "two files": [FIXTURES / "gpu/mixed.trail", FIXTURES / "gpu/hung.trail"],
 }

@@ -5,23 +5,14 @@ import re
 
 import pytest
 
-import harness
-from exported import export, flame_graph, folded, pprof, pprof_top
+from exported import (EVERYTHING, FIXTURE_SELECTIONS, FIXTURES, SAMPLES, export, flame_graph,
+                      folded, pprof, pprof_top)
 from harness import compile_program, record, report, ticktrail
 from made_trail import MS, MadeTrail, frame
 from scripted_trail import US, Script
 
-FIXTURES = harness.ROOT / "tests" / "fixtures"
-EVERYTHING, SAMPLES = FIXTURES / "format-1/everything.trail", FIXTURES / "format-1/samples.trail"
 TORCH = FIXTURES / "gpu/torch_small.trail"
-SELECTIONS = {
-    "everything": [EVERYTHING],
-    "window": [EVERYTHING, "--from", "0.7s", "--to", "2.726s"],
-    "range": [EVERYTHING, "--range", "step#3"],
-    "thread": [EVERYTHING, "--thread", "pid:16034"],
-    "samples": [SAMPLES],
-    "two files": [TORCH, FIXTURES / "gpu/hung.trail"],
-}
+SELECTIONS = {**FIXTURE_SELECTIONS, "two files": [TORCH, FIXTURES / "gpu/hung.trail"]}
 
 
 def summed(rows, *keys):
