@@ -6,7 +6,7 @@ enum {
     // Calls are slow where they spread over more nodes than a core's nearest cache holds. So nodes
     // beyond these get only a small part of the calls.
     BUSY_NODES = 1000,
-    CALLS_PER_SPREAD_CALL = 10,
+    CALLS_PER_SPREAD_CALL = 40,
     SPARE_BUSY_NODES = 200,
 };
 
@@ -123,10 +123,15 @@ void call_paths_seed(struct call_paths *paths, const struct call_paths *scouted)
     const struct call_path *nodes = scouted->paths.items;
     size_t count = scouted->node_count - PATH_ROOT_COUNT;
     autofree uint32_t *order = xcalloc(count, sizeof(*order));
+    // A node spreads its callees' steps too, even if they stay outside the tree.
+    autofree uint64_t *costs = xcalloc(scouted->node_count, sizeof(*costs));
     uint64_t calls = 0;
     for (uint32_t i = 0; i < count; i++) {
         order[i] = PATH_ROOT_COUNT + i;
-        calls += nodes[order[i]].calls;
+        const struct call_path *node = &nodes[order[i]];
+        calls += node->calls;
+        costs[order[i]] += node->calls;
+        costs[node->parent] += node->calls;
     }
     qsort_r(order, count, sizeof(*order), heaviest_first, (void *)nodes);
 
@@ -136,7 +141,7 @@ void call_paths_seed(struct call_paths *paths, const struct call_paths *scouted)
     bool has_all = true;
     for (size_t i = 0; i < count; i++) {
         const struct call_path *node = &nodes[order[i]];
-        uint64_t spread_calls = i < BUSY_NODES ? 0 : node->calls;
+        uint64_t spread_calls = i < BUSY_NODES ? 0 : costs[order[i]];
         if (users[node->parent] && spread_calls <= spare_calls) {
             spare_calls -= spread_calls;
             users[order[i]] = step_from(paths, users[node->parent], node->name);
