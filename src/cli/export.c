@@ -174,6 +174,7 @@ static struct error *settle_format(struct options *options)
                             options->format->name);
     if (!options->request.record_types)
         options->request.record_types = ALL_RECORD_TYPES;
+    options->reading.compares_times = options->format->options & EXPORT_HAS_TIMES;
     return NULL;
 }
 
@@ -302,7 +303,6 @@ static void announce(const struct options *options, const struct export_result *
 
 static struct error *export(struct options *options, char **trails, int trail_count)
 {
-    options->reading.compares_times = options->format->options & EXPORT_HAS_TIMES;
     struct error *error = reading_open(&options->reading, trails, trail_count);
     if (error)
         return error;

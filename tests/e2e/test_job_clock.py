@@ -42,6 +42,9 @@ RING = {**{(rank, (rank + 1) % 4, 1, "MPI_Isend", "MPI_Waitall"): LAPS for rank 
         **{(rank, (rank - 1) % 4, 2, "MPI_Sendrecv", "MPI_Sendrecv"): LAPS for rank in range(4)}}
 
 
+under_one_mpi = pytest.mark.parametrize("mpi", MPIS[:1], ids=str, indirect=True)
+
+
 @pytest.fixture(scope="module", params=MPIS, ids=str)
 def mpi(request):
     return request.param
@@ -109,8 +112,16 @@ def test_skewed_clocks_give_no_backward_arrow_and_barriers_line_up(job, skewed):
 
 def test_tasks_of_a_launcher_share_a_split_export(mpi, skewed, tmp_path):
     mpi.run(harness.TICKTRAIL, "export", skewed, "--split", "-o", tmp_path / "job.pftrace", ranks=3)
+    shared = {part.name: part.read_bytes() for part in tmp_path.iterdir()}
+    assert sorted(shared) == [f"job.rank{rank}.001.pftrace" for rank in range(4)]
+    harness.ticktrail("export", skewed, "--split", "-o", tmp_path / "job.pftrace")
+    assert shared == {part.name: part.read_bytes() for part in tmp_path.iterdir()}
+
+
+@under_one_mpi
+def test_the_ranks_files_join_into_the_whole_timeline(skewed, tmp_path):
+    harness.ticktrail("export", skewed, "--split", "-o", tmp_path / "job.pftrace")
     parts = sorted(tmp_path.iterdir())
-    assert [part.name for part in parts] == [f"job.rank{rank}.001.pftrace" for rank in range(4)]
     joined = tmp_path / "joined.pftrace"
     joined.write_bytes(b"".join(part.read_bytes() for part in parts))
     everything = f"""select process, track, name, ts, dur from {SLICES}
@@ -373,6 +384,7 @@ def test_a_straggler_without_hooks_is_found_in_its_samples(tmp_path):
         ("sample", ["rule_25", "parse", "parse", "main"], 5 * MS)]
 
 
+@under_one_mpi
 def test_missing_and_cut_trails_leave_the_rest_aligned(skewed, tmp_path):
     folder = shutil.copytree(skewed, tmp_path / "run")
     trails = sorted(folder.iterdir())

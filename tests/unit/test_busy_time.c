@@ -1,16 +1,10 @@
 #include "report/busy_time.h"
 
+#include "random.h"
+
 #include <setjmp.h>
 
 #include <cmocka.h>
-
-static uint64_t random_state;
-
-static uint64_t random_below(uint64_t limit)
-{
-    random_state = random_state * 6364136223846793005U + 1442695040888963407U;
-    return (random_state >> 24) % limit;
-}
 
 // Every tenth seed has far more intervals than are remembered.
 static void overlap_counts_once(void **state)

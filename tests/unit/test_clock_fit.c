@@ -1,6 +1,8 @@
 // Plays jobs on clocks that are off and drift, and checks the fit against the true times.
 #include "timeline/clock_fit.h"
 
+#include "random.h"
+
 #include "timeline/constraints.h"
 
 #include <math.h>
@@ -11,14 +13,6 @@
 
 #define SECOND 1e9
 #define ORIGIN (1000 * SECOND)
-
-static uint64_t random_state;
-
-static uint64_t random_below(uint64_t limit)
-{
-    random_state = random_state * 6364136223846793005U + 1442695040888963407U;
-    return (random_state >> 24) % limit;
-}
 
 static double random_within(double most)
 {

@@ -1,5 +1,7 @@
 // A scripted timeline stands in for the real one, so that every time is known exactly.
 #include "report/report.h"
+
+#include "random.h"
 #include "report/tree_rows.h"
 
 #include <setjmp.h>
@@ -70,7 +72,7 @@ struct timeline {
 
 static const struct timeline_visitor *receiver;
 static struct timeline_stack stacks[STACK_COUNT];
-static uint64_t now_ns, random_state;
+static uint64_t now_ns;
 
 const struct timeline_catalog *timeline_catalog(const struct timeline *timeline)
 {
@@ -128,12 +130,6 @@ static void leave(struct timeline_stack *stack, uint32_t flags)
     receiver->leave(receiver->context, stack, now_ns, NULL);
     if (--stack->depth)
         frame[-1].children_ns += now_ns - frame->start_ns;
-}
-
-static uint64_t random_below(uint64_t limit)
-{
-    random_state = random_state * 6364136223846793005U + 1442695040888963407U;
-    return (random_state >> 24) % limit;
 }
 
 // The model ticks a clock and looks at the stacks, which shares nothing with the real method.

@@ -1,5 +1,7 @@
 // A simulated device gives true times and bounds; each property distorts the times in one way.
 #include "base/vector.h"
+
+#include "random.h"
 #include "timeline/repair.h"
 
 #include <setjmp.h>
@@ -20,14 +22,6 @@ static const struct timeline_device devices[] = { { 0, 2, "Simulated", "simGetTi
 static const struct timeline_catalog catalog = {
     .names = names, .name_count = 1, .devices = devices, .device_count = 1
 };
-
-static uint64_t random_state;
-
-static uint64_t random_below(uint64_t limit)
-{
-    random_state = random_state * 6364136223846793005U + 1442695040888963407U;
-    return (random_state >> 24) % limit;
-}
 
 // `size_bytes` is the index, by which results find their place.
 static struct bounded_work *add(work_list *list, uint64_t launch_ns, uint64_t start_ns,

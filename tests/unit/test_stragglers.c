@@ -1,6 +1,8 @@
 // Plays jobs on paper, in place of the timeline, so that every wait is known exactly.
 #include "report/stragglers/late_waits.h"
 
+#include "random.h"
+
 #include "timeline/job_clock.h"
 
 #include <math.h>
@@ -41,14 +43,6 @@ struct timeline {
     uint64_t waited_ns;
     struct stragglers found;
 };
-
-static uint64_t random_state;
-
-static uint64_t random_below(uint64_t limit)
-{
-    random_state = random_state * 6364136223846793005U + 1442695040888963407U;
-    return (random_state >> 24) % limit;
-}
 
 const struct timeline_catalog *timeline_catalog(const struct timeline *timeline)
 {
@@ -258,8 +252,8 @@ static void balanced_jobs_get_no_finding(void **state)
             for (uint32_t rank = 0; rank < job->size; rank++)
                 spend(job, rank, WORK, MS + random_below(MS));
             for (uint64_t i = random_below(5); i > 0; i--) {
-                uint32_t from = random_below(job->size);
-                pass(job, from, (from + 1 + random_below(job->size - 1)) % job->size);
+                uint32_t from = random_below(job->size), to = random_below(job->size - 1);
+                pass(job, from, to + (to >= from));
             }
             if (!random_below(3))
                 barrier(job);
