@@ -73,7 +73,7 @@ const struct rank_use *job_find_rank(const struct job_figures *job,
 
 static inline uint64_t spread_mean(const struct job_figures *job, const struct rank_spread *spread)
 {
-    return spread->sum / job->ranks.count;
+    return job->ranks.count ? spread->sum / job->ranks.count : 0;
 }
 
 // How far the maximum is above the mean, as a fraction of the mean.

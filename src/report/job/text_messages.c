@@ -61,7 +61,7 @@ static void print_pairs(const struct view *view)
     print_title("Pairs of ranks");
     printf("%9s  %13s  %13s  %13s\n", "Sent", "Messages", "From", "To");
     size_t shown = MIN(cells.count, view_limit(view, USUAL_ROWS));
-    for (size_t i = 0; i < shown; i++)
+    for (size_t i = 0; cells.items && i < shown; i++)
         printf("%9s  %13s  %13s  %13s\n", format_size(cells.items[i]->sent.size_bytes).text,
                format_count(cells.items[i]->sent.count).text,
                format_block(view, cells.items[i]->from, job->ranks_per_cell).text,
