@@ -16,6 +16,7 @@ srun -n 4 "$TICKTRAIL" record -o run -- "$FIB" 6 2>first.err
 srun -n 3 "$TICKTRAIL" record -o run -- "$FIB" 7
 srun -n 4 --mpi=pmi2 "$TICKTRAIL" record -o mpich -- "$MPICH_RING" >mpich.out
 srun -n 4 --mpi=pmix "$TICKTRAIL" record -o openmpi -- "$OPEN_MPI_RING" >openmpi.out
+srun -n 3 "$TICKTRAIL" export mpich --split 2>split.err
 """
 
 SESSION = """
@@ -65,3 +66,10 @@ def test_srun_starts_an_mpi_program(home, name, step):
     assert profile["complete"] and ranks_of(profile) == [0, 1, 2, 3]
     assert profile["job"]["matrix"] == [
         {"from": rank, "to": (rank + 1) % 4, "messages": 3, "bytes": 1200} for rank in range(4)]
+
+
+def test_tasks_share_a_split_export(home):
+    assert sorted(path.name for path in home.glob("*.pftrace")) == [
+        f"mpich.rank{rank}.001.pftrace" for rank in range(4)]
+    said = (home / "split.err").read_text()
+    assert (said.count("wrote 2 parts"), said.count("wrote mpich.rank")) == (1, 2)
