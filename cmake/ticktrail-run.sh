@@ -37,7 +37,7 @@ write_profile() {
     pids=$("$ticktrail" info --format json "$trail" | grep '"tid":' | grep -o '"pid": *[0-9]*' |
         tr -dc '0-9\n' | sort -nu)
     count=$(echo "$pids" | wc -l)
-    if [ "$count" -gt $most_processes ]; then
+    if [ "$count" -gt "$most_processes" ]; then
         echo "ticktrail: $count processes are too many for a report each. For one, use:" \
             "ticktrail report --thread pid:N" >&2
     elif [ "$count" -gt 1 ]; then
@@ -58,16 +58,23 @@ write_gprof() {
     done <"$folder/gmon-executables.txt" >"$folder/gmon.txt"
 }
 
-trail=$folder/$name.trail
 if [ "$kind" = gprof ]; then
     trail=$folder/$name.gprof.trail
     # gprof shows no timeline, so small functions need only be counted.
     set -- --hot count "$@"
+    clear_gprof
+else
+    trail=$folder/$name.trail
+    clear_profile
 fi
 
 mkdir -p "$folder"
-"clear_$kind"
 status=0
 "$ticktrail" record -o "$trail" "$@" || status=$?
-[ ! -s "$trail" ] || "write_$kind"
+[ -s "$trail" ] || exit $status
+if [ "$kind" = gprof ]; then
+    write_gprof
+else
+    write_profile
+fi
 exit $status
