@@ -10,7 +10,7 @@ import signal
 import subprocess
 import time
 
-import pytest
+from harness import need
 
 PATIENCE = 120
 _KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "End": 35, "Home": 36, "ArrowLeft": 37,
@@ -19,9 +19,7 @@ _KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "End": 35, "Home": 36, "Arrow
 
 class Browser:
     def __init__(self, folder):
-        program = shutil.which("chromium") or shutil.which("chromium-browser")
-        if not program:
-            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs Chromium")
+        program = need(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
         self.process = subprocess.Popen(
             ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null </dev/null', "sh", program, "--headless",
              "--remote-debugging-pipe", f"--user-data-dir={folder}", "--disable-gpu",

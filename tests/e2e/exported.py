@@ -9,8 +9,6 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pytest
-
 import harness
 
 FIXTURES = harness.ROOT / "tests" / "fixtures"
@@ -30,10 +28,6 @@ _SVG = "{http://www.w3.org/2000/svg}"
 csv.field_size_limit(1 << 24)
 
 
-def _lack(reason):
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
-
-
 def export(folder, extension, *arguments):
     output = Path(folder) / f"out.{extension}"
     harness.ticktrail("export", *arguments, "-o", output)
@@ -47,8 +41,7 @@ def _go():
 
 
 def pprof(path, *options):
-    if not _go():
-        _lack("go tool pprof needs micromamba or Go")
+    harness.need(_go(), "micromamba or Go")
     result = harness.run(_go(), "tool", "pprof", *options, path,
                          env={"HOME": path.parent, "GOROOT": ""})
     assert not [line for line in result.stderr.splitlines()
@@ -76,8 +69,7 @@ def folded(path):
 
 def flame_graph(path):
     """The name and width of each box that the tool draws. It shows < and > as ( and )."""
-    if not FLAMEGRAPH.exists():
-        _lack("the flame graph tool is in the package libdevel-nytprof-perl")
+    harness.need(FLAMEGRAPH.exists(), "the flame graph tool, from libdevel-nytprof-perl")
     result = harness.run("perl", FLAMEGRAPH, "--minwidth=0", path)
     assert result.stderr == ""
     # It may cut a box's caption in the middle of a character.

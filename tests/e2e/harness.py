@@ -36,6 +36,13 @@ _CXX = {"gcc": "g++", "clang": "clang++"}
 _compiled = tempfile.TemporaryDirectory(prefix="ticktrail-programs-")
 
 
+def need(found, what):
+    """Returns `found`. Without it the test is skipped, or in CI fails."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+    return found
+
+
 def run(*command, status=0, timeout=60, env=None, input=None, **options):
     """Returns the CompletedProcess, with text output, and asserts its status unless that is None.
 

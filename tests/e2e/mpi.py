@@ -9,22 +9,13 @@
 import dataclasses
 import functools
 import json
-import os
 import shutil
 import tempfile
 from pathlib import Path
 
-import pytest
-
 import harness
 
 _compiled = tempfile.TemporaryDirectory(prefix="ticktrail-mpi-")
-
-
-def need(is_present, what):
-    """Skips the test without it, or in CI fails."""
-    if not is_present:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{what} is not installed")
 
 
 @dataclasses.dataclass
@@ -48,7 +39,7 @@ class Mpi:
     def tool(self, name):
         """The path of its mpicc, mpifort or mpirun."""
         path = shutil.which(f"{name}.{self.name}")
-        need(path, f"{name}.{self.name}")
+        harness.need(path, f"{name}.{self.name}")
         return path
 
     @functools.lru_cache(maxsize=None)

@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import pytest
-
 import harness
 
 # Slices, with the name of their track, its thread's and its process's.
@@ -49,9 +47,7 @@ def _cell(text):
 
 def query(trace, *statements, timeout=120):
     """A list of rows for each statement. Any complaint from the importer fails the test."""
-    if not os.environ.get("PERFETTO_DIST"):
-        reason = "PERFETTO_DIST is not set: `make test` installs Perfetto and sets it"
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    harness.need(os.environ.get("PERFETTO_DIST"), "PERFETTO_DIST, which `make test` sets")
     words = [word for statement in statements for word in (statement, f"select '{_END}'")]
     output = harness.run("node", harness.ROOT / "tests" / "perfetto" / "sql.mjs", trace, *words,
                          timeout=timeout).stdout

@@ -8,14 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PROGRAMS, ROOT, compile_program, counts, report, run, ticktrail
+from harness import BUILD, PROGRAMS, ROOT, compile_program, counts, need, report, run, ticktrail
 
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
-
-
-def need(is_present, what):
-    if not is_present:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{what} is missing")
 
 
 def install(prefix, *options, **more):

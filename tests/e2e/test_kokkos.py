@@ -1,6 +1,5 @@
 """Debian's Kokkos 3.4, and a stand-in for the way that later versions find their tool."""
 
-import os
 import re
 from pathlib import Path
 
@@ -18,9 +17,7 @@ STEPPED_ASIDE = "Kokkos is not recorded: its variables or flags already choose a
 
 @pytest.fixture(scope="module")
 def program():
-    if not (HEADERS / "Kokkos_Core.hpp").exists():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
-            "needs libtrilinos-kokkos-dev")
+    harness.need((HEADERS / "Kokkos_Core.hpp").exists(), "libtrilinos-kokkos-dev")
     return harness.compile_program("kokkos/scenes.cpp", level="-O1",
                                    flags=["-isystem", HEADERS, "-ltrilinos_kokkoscore"])
 

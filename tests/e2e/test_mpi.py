@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from mpi import MPICH, MPIS, OPEN_MPI, events, need
+from mpi import MPICH, MPIS, OPEN_MPI, events
 
 each_mpi = pytest.mark.parametrize("mpi", MPIS, ids=str)
 RING_CALLS = {"MPI_Init": 1, "MPI_Send": 3, "MPI_Recv": 3, "MPI_Allreduce": 3, "MPI_Barrier": 1,
@@ -291,7 +291,7 @@ def test_calls_from_a_callback_nest(tmp_path):
 
 
 def test_mpi4py_gives_the_same_result(tmp_path):
-    need(Path("/usr/lib/python3/dist-packages/mpi4py").exists(), "python3-mpi4py")
+    harness.need(Path("/usr/lib/python3/dist-packages/mpi4py").exists(), "python3-mpi4py")
     command = ["/usr/bin/python3", harness.PROGRAMS / "mpi" / "objects.py"]
     job = OPEN_MPI.record(tmp_path, *command)
     assert job.stdout == OPEN_MPI.run(*command).stdout == (
@@ -309,7 +309,7 @@ def hpcc_results(folder):
 
 
 def test_hpcc_gives_the_same_results(tmp_path):
-    need(shutil.which("hpcc"), "hpcc")
+    harness.need(shutil.which("hpcc"), "hpcc")
     # HPL's input, a value to a line: one matrix of 64 rows, in blocks of 16, on a grid of 1 by 2.
     values = "- - - 8 1 64 1 16 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 - 0 64 0 16"
     (tmp_path / "hpccinf.txt").write_text(values.replace(" ", "\n") + "\n")

@@ -2,7 +2,6 @@
 
 import collections
 import functools
-import os
 import re
 import signal
 
@@ -26,8 +25,7 @@ def has_libomp():
 
 @pytest.fixture(autouse=True)
 def needs_libomp():
-    if not has_libomp():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs libomp-dev")
+    harness.need(has_libomp(), "libomp-dev")
 
 
 def program(compiler="clang", hooks="none", flags=()):

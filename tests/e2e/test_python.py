@@ -3,7 +3,6 @@
 import collections
 import functools
 import json
-import os
 import re
 import shutil
 import signal
@@ -27,8 +26,7 @@ def fetch(version):
 
 
 def python(version):
-    give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-    return fetch(version) or give_up(f"needs micromamba and a network, to fetch Python {version}")
+    return harness.need(fetch(version), f"micromamba and a network, to fetch Python {version}")
 
 
 def record(folder, *command, options=(), **more):

@@ -65,9 +65,7 @@ def serving(*arguments, **env):
 
 @pytest.fixture
 def ui():
-    if not os.environ.get("PERFETTO_DIST"):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs PERFETTO_DIST")
-    return os.environ["PERFETTO_DIST"]
+    return harness.need(os.environ.get("PERFETTO_DIST"), "PERFETTO_DIST")
 
 
 @contextlib.contextmanager
