@@ -288,7 +288,7 @@ static void announce(const struct options *options, const struct export_result *
         return;
     autofree char *files =
         totals.file_count > 1
-            ? xasprintf("%zu parts, %s to %s", totals.file_count, totals.first_path,
+            ? xasprintf("%zu files, %s to %s", totals.file_count, totals.first_path,
                         totals.last_path)
             : xstrdup(strcmp(totals.first_path, "-") ? totals.first_path : "standard output");
     const struct export_format *format = options->format;

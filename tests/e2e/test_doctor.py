@@ -21,7 +21,7 @@ def test_text_and_json_have_every_check_and_advice_for_what_is_missing():
     assert {"runtime", "clock", "rseq", "sampling", "debug_files", "debuginfod", "python",
             "process_sensors", "cpu_frequency", "software_counters", "hardware_counters",
             "cuda_plugin", "cuda_driver", "cupti", "nvml", "amdgpu"} <= set(checks)
-    assert checks["runtime"]["status"] == checks["process_sensors"]["status"] == "ok"
+    assert {checks[name]["status"] for name in ("runtime", "process_sensors", "mpi")} == {"ok"}
     assert all(check["advice"] for check in checks.values() if check["status"] == "missing")
     rows = [line for line in ticktrail("doctor").stdout.splitlines() if line[0] != " "]
     assert [row[19:].split()[0] for row in rows] == [check["status"] for check in checks.values()]

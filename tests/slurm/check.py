@@ -72,4 +72,4 @@ def test_tasks_share_a_split_export(home):
     assert sorted(path.name for path in home.glob("*.pftrace")) == [
         f"mpich.rank{rank}.001.pftrace" for rank in range(4)]
     said = (home / "split.err").read_text()
-    assert (said.count("wrote 2 parts"), said.count("wrote mpich.rank")) == (1, 2)
+    assert (said.count("wrote 2 files"), said.count("wrote mpich.rank")) == (1, 2)

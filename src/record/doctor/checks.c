@@ -33,6 +33,7 @@ const struct check checks[] = {
     { "hip", "HIP calls", check_hip },
     { "rocprofiler_sdk", "AMD kernels", check_rocm_sdk },
     { "opencl", "OpenCL", check_opencl },
+    { "mpi", "MPI", check_mpi },
     { "openmp", "OpenMP", check_openmp },
     { "kokkos", "Kokkos", check_kokkos },
     { "nccl", "NCCL and RCCL", check_nccl },

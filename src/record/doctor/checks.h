@@ -53,7 +53,7 @@ check_function check_hip, check_rocm_sdk;
 check_function check_opencl;
 
 // In runtime_checks.c.
-check_function check_openmp, check_kokkos, check_nccl;
+check_function check_mpi, check_openmp, check_kokkos, check_nccl;
 
 // In cuda_checks.c.
 check_function check_cuda_plugin, check_cuda_driver, check_cupti;

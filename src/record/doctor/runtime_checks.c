@@ -17,6 +17,12 @@ static bool names_another_tool(const char *variable, struct finding *finding)
     return true;
 }
 
+void check_mpi(const char *guests, struct finding *finding)
+{
+    if (try_plugin(guests, "libticktrail-mpi.so", rebuild, finding))
+        find(finding, FINDING_OK, NULL, "the plugin loads. It serves Open MPI and MPICH");
+}
+
 void check_openmp(const char *guests, struct finding *finding)
 {
     if (!try_plugin(guests, "libticktrail-openmp.so", rebuild, finding) ||
