@@ -324,17 +324,19 @@ def test_the_policy_lets_no_other_script_run(tab, steps, tmp_path):
 @pytest.mark.parametrize("filler", ["<", "\u0301"])
 def test_its_size_is_bounded_whatever_the_names(show, tmp_path, filler):
     made = MadeTrail(MS)
-    for i in range(1200):
-        made.sample(i, *(f"{i}.{level}" + filler * 420 for level in range(10)), period=MS + i)
+    for i in range(400):
+        names = [f"{filler}{i}.{level}" + filler * 800 for level in range(10)]
+        made.sample(i, *names, period=MS + i)
     page = show(made.write(tmp_path / "many.trail"))
     assert (tmp_path / "report.html").stat().st_size < 5_000_000
     content = content_of(tmp_path / "report.html")
     [flame], samples = content["flames"], content["tables"][0]
-    assert len(flame["nodes"]) + flame["hidden"] == 12000
-    assert len(samples["rows"]) + samples["hidden"] == 12000
-    assert samples["rows"][0][1:] == [MS + 1199, MS + 1199, 1]
+    assert len(flame["nodes"]) + flame["hidden"] == 4000
+    assert len(samples["rows"]) + samples["hidden"] == 4000
+    assert len(samples["rows"]) < 2000, "the first attempt was too large"
+    assert samples["rows"][0][1:] == [MS + 399, MS + 399, 1]
     assert f"no room for {samples['hidden']:,} lesser rows" in text_of(page, "#tables .remark")
-    assert text_of(page, ".details") == "all Total 1.20 s 100.0%"
+    assert text_of(page, ".details") == "all Total 400 ms 100.0%"
 
 
 def test_a_late_path_among_a_million_is_found_and_exact(tmp_path):
