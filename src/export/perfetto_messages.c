@@ -146,14 +146,11 @@ void write_clock_note(struct trace *trace)
     if (!label)
         return;
     struct clock_quality quality = job_clock_quality(trace->catalog->clock);
-    uint64_t track = track_for_note(&trace->tracks, "Clock");
-    event_open(&trace->events, EVENT_BEGIN, track,
-               trace->from_ns ? trace->from_ns : trace->catalog->start_ns);
+    uint64_t track = trace_open_note(trace, "Clock");
     event_label(&trace->events, "clock_note", label);
     if (!quality.unbounded_count) {
         event_number(&trace->events, "uncertainty_ns", quality.uncertainty_ns);
         event_number(&trace->events, "typical_uncertainty_ns", quality.typical_uncertainty_ns);
     }
-    event_close(&trace->events);
-    write_end(&trace->events, track, trace->to_ns ? trace->to_ns : trace->catalog->end_ns);
+    trace_close_note(trace, track);
 }

@@ -386,21 +386,17 @@ static void flush_and_free(struct overview *overview)
     map_deinit(&overview->counters);
 }
 
-static void write_note(const struct overview *overview, const struct timeline_selection *selection,
-                       uint64_t slice_count)
+static void write_note(const struct overview *overview, uint64_t slice_count)
 {
     struct trace *trace = overview->trace;
     autofree char *label =
         xasprintf("Overview of %s slices: those under %s are merged. For full detail, export with "
                   "--from and --to, --range or --split",
                   format_count(slice_count).text, format_duration(overview->grain_ns).text);
-    uint64_t track = track_for_note(&trace->tracks, "Overview");
-    event_open(&trace->events, EVENT_BEGIN, track,
-               selection->from_ns ? selection->from_ns : trace->catalog->start_ns);
+    uint64_t track = trace_open_note(trace, "Overview");
     event_label(&trace->events, "note", label);
     event_number(&trace->events, "grain_ns", overview->grain_ns);
-    event_close(&trace->events);
-    write_end(&trace->events, track, selection->to_ns ? selection->to_ns : trace->catalog->end_ns);
+    trace_close_note(trace, track);
 }
 
 struct error *write_overview(struct trace *trace, struct timeline *timeline,
@@ -426,7 +422,7 @@ struct error *write_overview(struct trace *trace, struct timeline *timeline,
         .work = on_work,
     };
     trace->missing_launch = LAUNCH_IS_MERGED;
-    write_note(&overview, selection, census->slice_count);
+    write_note(&overview, census->slice_count);
     struct error *error = timeline_read(timeline, selection, &visitor);
     flush_and_free(&overview);
     return error;

@@ -71,13 +71,10 @@ static void write_note(struct trace *trace, uint64_t grain_ns)
         xasprintf("Samples, states and waits are thinned to one in %s. For full detail, export "
                   "with --from and --to, --range or --split",
                   format_duration(grain_ns).text);
-    uint64_t track = track_for_note(&trace->tracks, "Overview of samples");
-    event_open(&trace->events, EVENT_BEGIN, track,
-               trace->from_ns ? trace->from_ns : trace->catalog->start_ns);
+    uint64_t track = trace_open_note(trace, "Overview of samples");
     event_label(&trace->events, "sample_note", label);
     event_number(&trace->events, "grain_ns", grain_ns);
-    event_close(&trace->events);
-    write_end(&trace->events, track, trace->to_ns ? trace->to_ns : trace->catalog->end_ns);
+    trace_close_note(trace, track);
 }
 
 struct error *write_sampled(struct trace *trace, struct timeline *timeline,

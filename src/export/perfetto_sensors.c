@@ -108,10 +108,12 @@ static void write_step(struct trace *trace, const struct series *series, bool is
     if (!sensor_is_level(series->sensor))
         value *= (series->sensor == SENSOR_CPU_TIME ? 100 : 1e9) /
                  (double)(step->end_ns - step->start_ns);
-    write_counter(&trace->events, series->track, step->start_ns, value);
+    // The first reading of a process covers the time before its program began.
+    uint64_t start_ns = track_time(&trace->tracks, series->track, step->start_ns);
+    write_counter(&trace->events, series->track, start_ns, value);
     // The machine's levels go on, although we stop reading them.
     if (!is_followed && (sensor_is_of_process(series->sensor) || !sensor_is_level(series->sensor)))
-        write_counter(&trace->events, series->track, step->end_ns, 0);
+        write_counter(&trace->events, series->track, MAX(start_ns, step->end_ns), 0);
 }
 
 static void plot_reading(void *context, const struct timeline_reading *reading)

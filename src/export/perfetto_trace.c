@@ -33,6 +33,21 @@ void trace_deinit(struct trace *trace)
     packets_deinit(&trace->packets);
 }
 
+uint64_t trace_open_note(struct trace *trace, const char *track_name)
+{
+    uint64_t track = track_for_note(&trace->tracks, track_name);
+    event_open(&trace->events, EVENT_BEGIN, track,
+               track_time(&trace->tracks, track, trace->from_ns));
+    return track;
+}
+
+void trace_close_note(struct trace *trace, uint64_t track)
+{
+    uint64_t end_ns = trace->to_ns ? trace->to_ns : trace->catalog->end_ns;
+    event_close(&trace->events);
+    write_end(&trace->events, track, track_time(&trace->tracks, track, end_ns));
+}
+
 static void start_arrows(struct trace *trace, uint64_t link, uint64_t time_ns)
 {
     if (trace->launches[0].count == LAUNCHES_PER_GENERATION) {

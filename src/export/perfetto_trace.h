@@ -41,6 +41,10 @@ void trace_gap(struct trace *trace, uint32_t thread, uint64_t time_ns, uint64_t 
 void trace_span(struct trace *trace, const struct timeline_span *span);
 void trace_work(struct trace *trace, const struct timeline_work *work);
 
+// A slice as long as the file, on a new track. Label it between the two calls.
+uint64_t trace_open_note(struct trace *trace, const char *track_name);
+void trace_close_note(struct trace *trace, uint64_t track);
+
 // Marks the open event as unfinished or clipped, if it is.
 void trace_describe_edges(struct trace *trace, uint64_t start_ns, uint64_t end_ns, bool unfinished);
 

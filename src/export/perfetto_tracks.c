@@ -42,6 +42,12 @@ static uint64_t birth_of(struct tracks *tracks, uint64_t uuid, uint64_t parent)
     return map_insert(&tracks->births, uuid)->value = birth_ns;
 }
 
+uint64_t track_time(const struct tracks *tracks, uint64_t track, uint64_t time_ns)
+{
+    uint64_t birth_ns = map_find(&tracks->births, track)->value;
+    return time_ns > birth_ns ? time_ns : birth_ns;
+}
+
 static struct descriptor open_descriptor(struct tracks *tracks, uint64_t uuid, uint64_t parent)
 {
     byte_buffer *out = &tracks->packets->block;

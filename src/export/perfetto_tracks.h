@@ -48,6 +48,10 @@ uint64_t track_of_sampled_frame(struct tracks *tracks, uint32_t thread, size_t l
 uint64_t track_of_counter(struct tracks *tracks, uint32_t thread, uint32_t name);
 uint64_t track_for_note(struct tracks *tracks, const char *name);
 
+// The time, or that of the track's descriptor if it is later. An earlier event would make Perfetto
+// put the track in a process of its own.
+uint64_t track_time(const struct tracks *tracks, uint64_t track, uint64_t time_ns);
+
 // A new track, of the machine if the process is TIMELINE_NONE.
 uint64_t track_for_sensor(struct tracks *tracks, uint32_t process, const char *name,
                           const char *unit);

@@ -135,11 +135,16 @@ def test_calls_open_at_a_crash_are_unfinished(tmp_path):
     assert unfinished[0] == ("main", 0, 1)
 
 
-def test_exec_gives_two_processes_with_one_pid(tmp_path):
-    trail = record(tmp_path, "sh", "-c", 'exec "$0" 1 10', compile_program("calls.c")).trail
-    processes, owners = query(export(trail),
-                              "select name, pid from process where pid order by upid",
-                              f"select distinct process, thread from {CALLS}")
+@pytest.mark.parametrize("options", [[], ["--max-slices", "1000"]])
+def test_exec_gives_two_processes_with_one_pid(tmp_path, options):
+    trail = record(tmp_path, "sh", "-c", 'exec "$0" 1 1000', compile_program("calls.c")).trail
+    processes, owners, early = query(
+        export(trail, *options), "select name, pid from process where pid order by upid",
+        f"select distinct process, thread from {CALLS} where utid is not null",
+        f"""select ts from (select ts, upid from {SLICES} union all select ts, upid from counter
+                            join process_counter_track track on track.id = track_id)
+            join process using (upid) where ts < start_ts""")
+    assert early == []
     assert [name for name, _ in processes] == ["sh", "calls"]
     assert processes[0][1] == processes[1][1]
     assert owners == [("calls", "calls")]
