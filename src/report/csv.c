@@ -67,9 +67,8 @@ static void end_row(const struct csv *csv, const struct sample_weight *weight, u
         end_with_samples(weight, ",,,\r\n");
         return;
     }
-    struct certainties known = certainties_of(csv->view->profile, name, in_tree);
-    printf("0,0,%s,%d,%d\r\n", timing_key(csv->view->catalog, name), known.calls == FIGURE_EXACT,
-           known.times == FIGURE_EXACT);
+    struct exactness exact = exactness_of(csv->view->profile, name, in_tree);
+    printf("0,0,%s,%d,%d\r\n", timing_key(csv->view->catalog, name), exact.calls, exact.times);
 }
 
 static void put_sampled(const struct csv *csv, uint32_t name, const struct sample_weight *weight)

@@ -37,10 +37,10 @@ static void set_timing(const struct view *view, json_t *row, uint32_t name, bool
 {
     if (view->catalog->names[name].kind != NAME_FUNCTION)
         return;
-    struct certainties known = certainties_of(view->profile, name, in_tree);
+    struct exactness exact = exactness_of(view->profile, name, in_tree);
     json_object_set_new(row, "hooks", json_string(timing_key(view->catalog, name)));
-    json_object_set_new(row, "calls_exact", json_boolean(known.calls == FIGURE_EXACT));
-    json_object_set_new(row, "times_exact", json_boolean(known.times == FIGURE_EXACT));
+    json_object_set_new(row, "calls_exact", json_boolean(exact.calls));
+    json_object_set_new(row, "times_exact", json_boolean(exact.times));
 }
 
 static void set_place(json_t *row, const struct name *name)

@@ -1,5 +1,6 @@
 #include "report/untimed.h"
 
+#include "report/facts.h"
 #include "report/profile.h"
 
 #include <sys/param.h>
@@ -58,6 +59,15 @@ struct certainties certainties_of(const struct profile *profile, uint32_t name, 
     if (in_tree || timing == TIMING_OFF)
         known.calls = FIGURE_PARTIAL;
     return known;
+}
+
+struct exactness exactness_of(const struct profile *profile, uint32_t name, bool in_tree)
+{
+    const struct timeline_catalog *catalog = profile->catalog;
+    bool has_all = profile->is_complete && count_lost(catalog) == catalog->lost[LOSS_SAMPLES];
+    struct certainties known = certainties_of(profile, name, in_tree);
+    return (struct exactness){ has_all && known.calls == FIGURE_EXACT,
+                               has_all && known.times == FIGURE_EXACT };
 }
 
 const char *timing_key(const struct timeline_catalog *catalog, uint32_t name)

@@ -39,5 +39,12 @@ struct certainties {
 // place for a call that was only counted.
 struct certainties certainties_of(const struct profile *profile, uint32_t name, bool in_tree);
 
+struct exactness {
+    bool calls, times;
+};
+
+// For a row that a script reads without the summary: nothing is exact if events are missing.
+struct exactness exactness_of(const struct profile *profile, uint32_t name, bool in_tree);
+
 // "time", "count", "off" or "pg".
 const char *timing_key(const struct timeline_catalog *catalog, uint32_t name);

@@ -229,6 +229,7 @@ def test_lost_events_show_in_every_format(tmp_path):
     profile = report(steps.trail)
     lost, dropped = profile["lost"], profile["lost_by_cause"]["ring_full"]
     assert dropped > 0
+    assert set(pick(profile["functions"], "calls_exact", "times_exact")) == {(False, False)}
     for extension in EXTENSIONS:
         options = ["--records", "gap,loss,run"] * (extension in ("csv", "ndjson"))
         assert f"lost {lost:,} events" in \

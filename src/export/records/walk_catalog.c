@@ -46,20 +46,18 @@ static void put_names(struct walk *walk, bool is_complete)
     const struct profile known = { .catalog = catalog,
                                    .is_complete = is_complete,
                                    .counted.is_estimate = walk->has_estimates };
-    // A query shows these without the summary that a report has above its figures.
-    bool has_all = is_complete && count_lost(catalog) == catalog->lost[LOSS_SAMPLES];
     for (uint32_t i = 0; i < catalog->name_count; i++) {
         if (!walk->is_named[i])
             continue;
         const struct name *name = &catalog->names[i];
-        struct certainties figures = certainties_of(&known, i, false);
+        struct exactness exact = exactness_of(&known, i, false);
         walk->record = (struct record){ .id = i,
                                         .file = *name->file ? name->file : NULL,
                                         .line = name->line ? name->line : RECORD_NULL,
                                         .module = *name->module ? name->module : NULL,
                                         .build_id = *name->build_id ? name->build_id : NULL,
-                                        .calls_exact = has_all && figures.calls == FIGURE_EXACT,
-                                        .times_exact = has_all && figures.times == FIGURE_EXACT };
+                                        .calls_exact = exact.calls,
+                                        .times_exact = exact.times };
         set_name(walk, i);
         walk_put(walk, RECORD_NAME);
     }
