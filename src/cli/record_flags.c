@@ -284,8 +284,8 @@ const struct record_flag record_flags[] = {
     { "gpu", "auto|none", take_gpu, "none leaves the vendors' tracing interfaces to the program",
       .heading = "GPUs" },
     { "api", "default|all", take_api,
-      .help = "the HIP and OpenCL calls to record (default: those that enqueue,\n"
-              "allocate or wait)" },
+      .help = "the GPU API calls to record (default: those that enqueue, allocate\n"
+              "or wait). CUDA's have their arguments only with all" },
 
     { "delay", "TIME", take_delay, "keep nothing until this much time has passed",
       .heading = "Long runs", .suits_pid = true },

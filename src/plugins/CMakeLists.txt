@@ -90,13 +90,15 @@ elseif(CUDAToolkit_VERSION VERSION_LESS 12.0)
   message(STATUS "Leaving out CUDA tracing: it needs toolkit 12.0, not ${CUDAToolkit_VERSION}")
 elseif(NOT CUPTI_INCLUDE_DIR)
   message(STATUS "Leaving out CUDA tracing: the CUDA toolkit has no cupti.h")
+elseif(NOT Python3_FOUND)
+  message(STATUS "Leaving out CUDA tracing: it needs Python 3")
 else()
-  ticktrail_plugin(cuda)
+  set(folders ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
+  ticktrail_described_plugin(cuda "${folders}"
+    ARGUMENTS ${CMAKE_C_COMPILER} ${folders} READS ${CUPTI_INCLUDE_DIR}/cupti.h)
   # The driver leaves our code cold at every launch, so each call between files costs cache misses.
   target_compile_options(ticktrail-cuda PRIVATE $<$<C_COMPILER_ID:GNU>:-flto>)
   target_link_options(ticktrail-cuda PRIVATE $<$<C_COMPILER_ID:GNU>:-flto>)
-  target_include_directories(ticktrail-cuda SYSTEM PRIVATE
-    ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
   get_filename_component(cuda_root ${CUDAToolkit_BIN_DIR} DIRECTORY)
   target_compile_definitions(ticktrail-cuda PRIVATE BUILD_CUDA_ROOT="${cuda_root}")
   set(cuda_root ${cuda_root} PARENT_SCOPE)

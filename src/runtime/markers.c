@@ -112,6 +112,12 @@ void marker_mark(const char *name, const struct plugin_arg *args, size_t count)
     emit_for_plugin(WIRE_MARK, 0, name, args, count);
 }
 
+void marker_set_paused(bool is_paused)
+{
+    process_emit_value(WIRE_PAUSE, is_paused);
+    counting_restart();
+}
+
 void marker_name_thread(uint32_t tid, const char *name)
 {
     struct record record;
@@ -166,8 +172,7 @@ EXPORT uint64_t ticktrail_marker_v1(enum ticktrail_action_ action, const char *n
         break;
     case TICKTRAIL_PAUSE_:
     case TICKTRAIL_RESUME_:
-        process_emit_value(WIRE_PAUSE, action == TICKTRAIL_PAUSE_);
-        counting_restart();
+        marker_set_paused(action == TICKTRAIL_PAUSE_);
         break;
     }
     return 0;

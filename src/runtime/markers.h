@@ -10,6 +10,7 @@ uint64_t marker_start(const char *name, const struct plugin_arg *args, size_t co
 void marker_stop(uint64_t id);
 void marker_mark(const char *name, const struct plugin_arg *args, size_t count);
 
+void marker_set_paused(bool is_paused);
 void marker_name_thread(uint32_t tid, const char *name);
 void marker_name_object(enum wire_object kind, uint64_t object, const char *name);
 

@@ -134,6 +134,8 @@ struct plugin_host {
     void (*notice)(const char *text);
     // Events that the vendor's library dropped.
     void (*lost)(uint64_t count);
+    // For the whole process, as ticktrail_pause() and ticktrail_resume() do.
+    void (*set_paused)(bool is_paused);
 
     // Markers. Ranges from push() nest within their thread and domain; 0 is the default domain.
     // push() and pop() return the range's 0-based level, and pop() -1 if none is open, counting the

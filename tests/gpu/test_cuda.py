@@ -48,6 +48,23 @@ def test_kernels_copies_and_memsets(record):
     check_mixed(recording.trail)
 
 
+def test_all_calls_with_their_arguments(record):
+    recording = record("mixed.cu", options=["--api", "all"])
+    assert recording.stdout == "62\n"
+    events = Events(recording.trail)
+    events.check_launches()
+    assert len(events.work) == 67
+    calls = [(call["name"], {arg["name"]: arg["value"] for arg in call["args"]}, call["result"])
+             for call in harness.report("--api-calls", recording.trail)["api_call_list"]]
+    assert [(args["size"], result) for name, args, result in calls if name == "cudaMalloc"] == \
+        [("1048576", "cudaSuccess")] * 2
+    fill = next(args for name, args, _ in calls if name == "cuLaunchKernel")
+    assert (fill["gridDim"], fill["blockDim"], fill["sharedMemBytes"]) == \
+        ("2,3,4", "32,2,1", "1024")
+    [error] = [result for name, _, result in calls if name == "cudaGetLastError"]
+    assert error.startswith("cudaErrorInvalid")
+
+
 def test_every_launch_arrives(record):
     profile = harness.report(record(BENCH / "launches.cu").trail)
     assert harness.counts(profile, "kernels") == {"empty()": 350001}

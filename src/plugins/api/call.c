@@ -272,3 +272,15 @@ size_t api_freed(enum plugin_arg_type type, uint64_t memory, struct plugin_arg r
     ret[0] = (struct plugin_arg){ name_of("freed")->name, type, .as_uint = memory };
     return memory ? 1 : 0;
 }
+
+size_t api_memory(const struct api_function *function, const void *parameters, bool frees,
+                  struct plugin_arg ret[static 2])
+{
+    const struct api_field *fields = function->parameters.fields;
+    uint64_t pointer = api_value_of(&fields[0], parameters);
+    if (frees)
+        return api_freed(PLUGIN_POINTER, pointer, ret);
+    return peek(&pointer, (const void *)pointer, sizeof(pointer))
+               ? api_allocated(PLUGIN_POINTER, pointer, api_value_of(&fields[1], parameters), ret)
+               : 0;
+}

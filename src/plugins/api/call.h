@@ -23,3 +23,8 @@ uint64_t api_value_of(const struct api_field *field, const void *parameters);
 size_t api_allocated(enum plugin_arg_type type, uint64_t memory, uint64_t size_bytes,
                      struct plugin_arg ret[static 2]);
 size_t api_freed(enum plugin_arg_type type, uint64_t memory, struct plugin_arg ret[static 1]);
+
+// The same for a call that has succeeded. Its first parameter is the pointer if it frees, and
+// otherwise its first two are the pointer's place and the size.
+size_t api_memory(const struct api_function *function, const void *parameters, bool frees,
+                  struct plugin_arg ret[static 2]);

@@ -41,21 +41,30 @@ static const struct call_kind kinds[] = {
     BARE("cuStreamEndCapture", CALL_ENDS_CAPTURE),
 
     // The driver call inside stands for it: a callback here costs 0.2 us more on every launch.
-    BARE("cudaLaunch?(Cooperative)Kernel*", CALL_UNTRACED),
+    BARE("cudaLaunch?(Cooperative)Kernel*", CALL_OPTIONAL),
     BARE("cu?(da)LaunchHostFunc*", CALL_PLAIN),
     BARE("cu?(da)@(Launch|GraphLaunch|Memcpy|Memset)*", CALL_ENQUEUES),
     // These can run kernels and copies of the driver's own.
     BARE("cu?(da)Graph@(Instantiate|Upload)*", CALL_ENQUEUES),
     BARE("cu?(da)MemPrefetch*", CALL_ENQUEUES),
 
+    BARE("cudaMalloc?(Async|FromPoolAsync|Managed)", CALL_ALLOCATES),
+    BARE("cuMem@(Alloc@(_v2|Async|FromPoolAsync|Managed)|Create)", CALL_ALLOCATES),
+    BARE("cudaFree?(Async)", CALL_FREES),
+    BARE("cuMem@(Free@(_v2|Async)|Release)", CALL_FREES),
     BARE("cuda@(Malloc|Free|HostAlloc|HostRegister|HostUnregister)*", CALL_PLAIN),
     BARE("cuMem@(Alloc|Free|HostAlloc|HostRegister|HostUnregister)*", CALL_PLAIN),
-    BARE("cuMem@(Create|Release|Map|Unmap)", CALL_PLAIN),
+    BARE("cuMem@(Map|Unmap)", CALL_PLAIN),
     BARE("cuda*Synchronize", CALL_PLAIN),
     BARE("cudaEventRecord*", CALL_PLAIN),
     BARE("cu?(da)StreamWait*", CALL_PLAIN),
     BARE("cudaStream@(Begin|End)Capture*", CALL_PLAIN),
     BARE("cudaDeviceReset", CALL_PLAIN),
+
+    BARE("cu?(da)ProfilerStop", CALL_PAUSES),
+    BARE("cu?(da)ProfilerStart", CALL_RESUMES),
+    // Not those of the compiler's own code, such as __cudaPushCallConfiguration.
+    BARE("cu*", CALL_OPTIONAL),
 };
 
 const struct call_kind *call_table_find(const char *callback_name, struct call_name *ret_name)
@@ -74,7 +83,7 @@ const struct call_kind *call_table_find(const char *callback_name, struct call_n
     for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++)
         if (!fnmatch(kinds[i].pattern, text, FNM_EXTMATCH)) {
             text[strcspn(text, "_")] = 0;
-            return kinds[i].role == CALL_UNTRACED ? NULL : &kinds[i];
+            return &kinds[i];
         }
     return NULL;
 }

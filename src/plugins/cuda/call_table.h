@@ -1,13 +1,18 @@
 // Which CUDA calls are traced, and what each does. Every runtime call does its work through a
-// driver call, so only those have their parameters described.
+// driver call, so only those have their streams and sizes located.
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
 enum call_role {
-    CALL_UNTRACED,
-    CALL_PLAIN,    // it is shown, and that is all
+    CALL_OPTIONAL, // it is shown only with --api all, as are the next three
+    CALL_DESTROYS_EVENT,
+    CALL_PAUSES,
+    CALL_RESUMES,
+    CALL_PLAIN,     // it is shown, and that is all
+    CALL_ALLOCATES, // these two suit api_memory()
+    CALL_FREES,
     CALL_ENQUEUES, // any number of operations; the next four enqueue exactly one
     CALL_LAUNCHES,
     CALL_LAUNCHES_BY_CONFIG,
@@ -18,7 +23,6 @@ enum call_role {
     CALL_WAITS_FOR_STREAM,
     CALL_WAITS_FOR_EVENT,
     CALL_RECORDS_EVENT,
-    CALL_DESTROYS_EVENT,
     CALL_BEGINS_CAPTURE,
     CALL_ENDS_CAPTURE,
 };

@@ -1,5 +1,6 @@
 #include "plugins/cuda/calls.h"
 
+#include "plugins/cuda/arguments.h"
 #include "plugins/cuda/call_table.h"
 #include "plugins/cuda/queues.h"
 #include "plugins/cuda/records.h"
@@ -14,16 +15,17 @@ enum {
 
 struct traced_call {
     const struct call_kind *kind;
-    _Atomic plugin_name trail_name; // given at first use
+    const struct api_function *function; // NULL if its arguments are not shown
+    _Atomic plugin_name trail_name;      // given at first use
     struct call_name name;
 };
 
 static struct traced_call driver_calls[MAX_CALLBACK_ID], runtime_calls[MAX_CALLBACK_ID];
-static bool abandoned;
+static bool abandoned, shows_all;
 
 // The program's own call, which collects what the driver calls inside it did.
 struct open_call {
-    unsigned depth;
+    unsigned depth, optional_depth;
     unsigned promises;
     struct event_place wait;
     struct plugin_call_end end;
@@ -39,9 +41,10 @@ static void enable_domain(CUpti_CallbackDomain domain, struct traced_call *calls
         if (cupti.GetCallbackName(domain, id, &text) != CUPTI_SUCCESS || !text)
             continue;
         const struct call_kind *kind = call_table_find(text, &name);
-        if (!kind)
+        if (!kind || (kind->role == CALL_OPTIONAL && !shows_all))
             continue;
         calls[id].kind = kind;
+        calls[id].function = shows_all ? arguments_find(domain, id) : NULL;
         calls[id].name = name;
         cupti.EnableCallback(1, cupti.subscriber, domain, id);
     }
@@ -49,6 +52,7 @@ static void enable_domain(CUpti_CallbackDomain domain, struct traced_call *calls
 
 void calls_enable(void)
 {
+    shows_all = host->wants_all_calls();
     enable_domain(CUPTI_CB_DOMAIN_DRIVER_API, driver_calls);
     enable_domain(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_calls);
     cupti.EnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
@@ -185,17 +189,56 @@ static void note_success(struct open_call *open, const struct traced_call *call,
         end->waited_for_ticks = open->wait.ticks;
 }
 
-static void begin_call(struct open_call *open, struct traced_call *call,
-                       const CUpti_CallbackData *data)
+static void show_begin(struct traced_call *call, const CUpti_CallbackData *data, uint64_t link)
 {
+    if (call->function) {
+        arguments_begin_call(call->function, data, link);
+        return;
+    }
     plugin_name name = atomic_load_explicit(&call->trail_name, memory_order_relaxed);
     if (!name)
         call->trail_name = name = name_of(call->name.text)->name;
+    host->call_begin(name, link);
+}
+
+static void show_end(const struct traced_call *call, const CUpti_CallbackData *data,
+                     const struct plugin_call_end *end)
+{
+    if (call->function)
+        arguments_end_call(call->function, call->kind->role, data, *end);
+    else
+        host->call_end(end);
+}
+
+static void begin_call(struct open_call *open, struct traced_call *call,
+                       const CUpti_CallbackData *data)
+{
     open->promises = 0;
     open->end = (struct plugin_call_end){ 0 };
     enum call_role role = call->kind->role;
     bool enqueues = role >= CALL_ENQUEUES && role <= CALL_COPIES_AND_WAITS;
-    host->call_begin(name, enqueues ? records_link(data->correlationId) : 0);
+    show_begin(call, data, enqueues ? records_link(data->correlationId) : 0);
+}
+
+// The calls that are always traced show inside an optional one, and so keep their links.
+static __attribute__((noinline)) void on_optional(struct open_call *open, struct traced_call *call,
+                                                  const CUpti_CallbackData *data)
+{
+    enum call_role role = call->kind->role;
+    bool is_entry = data->callbackSite == CUPTI_API_ENTER;
+    if (is_entry && role == CALL_DESTROYS_EVENT)
+        event_set_place(handle_at(data, 0), (struct event_place){ 0 });
+    if (is_entry && role == CALL_RESUMES && !open->optional_depth)
+        host->set_paused(false);
+    if (open->depth || is_asking_driver || !(is_entry || open->optional_depth))
+        return;
+    bool is_outermost = is_entry ? !open->optional_depth++ : !--open->optional_depth;
+    if (is_outermost && shows_all && is_entry)
+        show_begin(call, data, 0);
+    else if (is_outermost && shows_all)
+        show_end(call, data, &(struct plugin_call_end){ 0 });
+    if (is_outermost && !is_entry && role == CALL_PAUSES)
+        host->set_paused(true);
 }
 
 void calls_on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -211,14 +254,10 @@ void calls_on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callback
     const CUpti_CallbackData *data = callback_data;
     if (!call->kind)
         return;
-    if (call->kind->role == CALL_DESTROYS_EVENT) {
-        if (data->callbackSite == CUPTI_API_ENTER)
-            event_set_place(handle_at(data, 0), (struct event_place){ 0 });
-        return;
-    }
-
     struct open_call *open = &this_thread;
-    if (data->callbackSite == CUPTI_API_ENTER) {
+    if (call->kind->role < CALL_PLAIN) {
+        on_optional(open, call, data);
+    } else if (data->callbackSite == CUPTI_API_ENTER) {
         if (!open->depth++)
             begin_call(open, call, data);
         note_entry(open, call->kind->role, data);
@@ -226,6 +265,6 @@ void calls_on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callback
         if (in_driver && *(const CUresult *)data->functionReturnValue == CUDA_SUCCESS)
             note_success(open, call, data);
         if (!--open->depth)
-            host->call_end(&open->end);
+            show_end(call, data, &open->end);
     }
 }

@@ -18,6 +18,7 @@ enum {
 
 struct cupti cupti;
 struct driver driver;
+__thread bool is_asking_driver;
 
 static const char *result_text(CUptiResult result)
 {

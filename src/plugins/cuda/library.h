@@ -37,6 +37,9 @@ extern struct driver {
     __typeof__(cuStreamIsCapturing) *StreamIsCapturing;
 } driver;
 
+// Set around a call of ours that CUPTI would report as the program's.
+extern __thread bool is_asking_driver;
+
 // Loads a CUPTI and becomes its one subscriber, or gives the user one notice and returns false.
 bool library_open(CUpti_CallbackFunc callback);
 

@@ -23,8 +23,10 @@ void queues_announce_device(uint32_t device)
     if (device >= MAX_DEVICES || atomic_load_explicit(&announced[device], memory_order_acquire))
         return;
     char name[256] = "CUDA device";
+    is_asking_driver = true;
     if (driver.DeviceGetName)
         driver.DeviceGetName(name, sizeof(name), (CUdevice)device);
+    is_asking_driver = false;
     // Two threads may both say it, which is better than one going ahead of the name.
     host->device(device, name, "CUPTI's activity API");
     atomic_store_explicit(&announced[device], true, memory_order_release);

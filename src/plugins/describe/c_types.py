@@ -7,6 +7,8 @@ from tables import Field, Tables, Variable, parse_variable
 
 ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\([^()]*(?:\([^()]*\)[^()]*)*\))*\)\)")
 INTEGER = re.compile(r"((un)?signed|char|short|int|long|_Bool| )+")
+# A kernel's arguments, whose number and types only the kernel knows.
+OPAQUE = {"args", "kernelParams", "extra"}
 
 
 def statements(code: str) -> List[str]:
@@ -39,21 +41,32 @@ class Types:
                 self.aliases[variable.name] = variable
 
     def members(self, body: str) -> List[Field]:
-        """Leaves out unions, bit fields and arrays, but for those that hold text."""
+        """Leaves out unions, bit fields and arrays, but for those that hold a name."""
         fields = []
         for member in statements(body):
             variable = None if re.search(r"[{:,]", member) else parse_variable(member)
             if variable and variable.is_array and variable.base == "char":
                 length = member[member.index("["):]
-                described = None if "reserved" in variable.name else \
-                    self.tables.scalar("API_CHARS", f"char{length}")
+                described = self.tables.scalar("API_CHARS", f"char{length}") \
+                    if variable.name.lower().endswith("name") else None
             elif variable and not variable.is_array:
                 described = self.of(variable.base, variable.stars)
             else:
                 described = None
-            if variable and described:
+            if variable and described and "reserved" not in variable.name:
                 fields.append(Field(variable.name, described))
         return fields
+
+    def parameter(self, variable: Variable) -> Field:
+        """Its type is "" if it cannot be shown."""
+        if (variable.base, variable.stars, variable.is_const) == ("char", 1, True):
+            return Field(variable.name, self.tables.scalar("API_TEXT", "char *"))
+        is_buffer = variable.base == "char" or variable.name in OPAQUE
+        pointee = self.of(variable.base, variable.stars - 1) if variable.stars else None
+        if pointee and not is_buffer:
+            return Field(variable.name, pointee, "API_REFERENCE",
+                         "API_INPUT" if variable.is_const and variable.stars == 1 else "API_OUTPUT")
+        return Field(variable.name, self.of(variable.base, variable.stars) or "")
 
     def of(self, base: str, stars: int = 0) -> Optional[str]:
         """The description of a value, or None if it cannot be shown."""

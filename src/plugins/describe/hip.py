@@ -10,21 +10,7 @@ from pathlib import Path
 from typing import Dict, Tuple
 
 from c_types import Types
-from tables import Field, Tables, Variable, parse_parameters
-
-# A kernel's arguments, whose number and types only the kernel knows.
-OPAQUE = {"args", "kernelParams", "extra"}
-
-
-def field(types: Types, variable: Variable) -> Field:
-    if (variable.base, variable.stars, variable.is_const) == ("char", 1, True):
-        return Field(variable.name, types.tables.scalar("API_TEXT", "char *"))
-    is_buffer = variable.base == "char" or variable.name in OPAQUE
-    pointee = types.of(variable.base, variable.stars - 1) if variable.stars else None
-    if pointee and not is_buffer:
-        return Field(variable.name, pointee, "API_REFERENCE",
-                     "API_INPUT" if variable.is_const and variable.stars == 1 else "API_OUTPUT")
-    return Field(variable.name, types.of(variable.base, variable.stars) or "")
+from tables import Tables, parse_parameters
 
 
 def describe(code: str, versions: Dict[str, str]) -> Tuple[str, str]:
@@ -39,7 +25,7 @@ def describe(code: str, versions: Dict[str, str]) -> Tuple[str, str]:
             continue
         name, version = declared[1], versions.pop(declared[1])
         variables = parse_parameters(declared[2])
-        fields = [field(types, variable) for variable in variables]
+        fields = [types.parameter(variable) for variable in variables]
         tables.function(name, "hipError_t", status, variables,
                         [each for each in fields if each.type])
         arguments = ", ".join(each.name for each in variables)

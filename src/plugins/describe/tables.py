@@ -24,6 +24,7 @@ class Field:
     form: str = "API_VALUE"
     timing: str = "API_INPUT"
     length_field: int = 0
+    label: str = ""  # shown in place of the name
 
 
 def parse_variable(text: str) -> Variable:
@@ -77,8 +78,9 @@ class Tables:
         return self.type(key, describe)
 
     def struct_body(self, name: str, c_type: str, fields: List[Field]) -> str:
-        rows = [f'    {{ "{field.name}", {field.type}, offsetof({c_type}, {field.name}), '
-                f"{field.form}, {field.timing}, {field.length_field} }}," for field in fields]
+        rows = [f'    {{ "{field.label or field.name}", {field.type}, '
+                f"offsetof({c_type}, {field.name}), {field.form}, {field.timing}, "
+                f"{field.length_field} }}," for field in fields]
         self.lines += [f"static const struct api_field fields_{name}[] = {{",
                        *(rows or ["    { 0 }"]), "};"]
         return f"{{ API_STRUCT, sizeof({c_type}), {len(rows)}, NULL, fields_{name} }}"

@@ -1,7 +1,6 @@
 #include "plugins/hip/tracing.h"
 
 #include "plugins/api/call.h"
-#include "plugins/api/peek.h"
 #include "plugins/hip/current_call.h"
 #include "plugins/names.h"
 
@@ -14,8 +13,8 @@ enum effect {
     ONLY_IF_ALL, // recorded with --api all
     NO_EFFECT,
     ENQUEUES,
-    ALLOCATES, // its first two parameters are the pointer's place and the size
-    FREES,     // its first is the pointer
+    ALLOCATES, // these two suit api_memory()
+    FREES,
 };
 
 // The first that matches counts.
@@ -43,18 +42,6 @@ void tracing_prepare(struct traced_function *function, void *real)
     function->role = role;
     function->stream = api_field_matching(&function->api, "@(stream|hStream)");
     function->real = real;
-}
-
-static size_t describe_memory(const struct traced_function *function, const void *parameters,
-                              enum effect effect, struct plugin_arg ret[static 2])
-{
-    const struct api_field *fields = function->api.parameters.fields;
-    uint64_t pointer = api_value_of(&fields[0], parameters);
-    if (effect == FREES)
-        return api_freed(PLUGIN_POINTER, pointer, ret);
-    return peek(&pointer, (const void *)pointer, sizeof(pointer))
-               ? api_allocated(PLUGIN_POINTER, pointer, api_value_of(&fields[1], parameters), ret)
-               : 0;
 }
 
 static void say_if_work_is_missed(void)
@@ -92,6 +79,6 @@ void tracing_call(struct traced_function *function, const void *parameters, void
     struct plugin_arg args[2];
     struct plugin_call_end end = { .args = args };
     if (has_succeeded && (effect == ALLOCATES || effect == FREES))
-        end.arg_count = describe_memory(function, parameters, effect, args);
+        end.arg_count = api_memory(&function->api, parameters, effect == FREES, args);
     api_call_end(&function->api, parameters, result, has_succeeded, end);
 }

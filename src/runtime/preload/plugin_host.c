@@ -173,6 +173,7 @@ const struct plugin_host *ticktrail_plugin_host(void)
         .name_of_code = name_of_code,
         .notice = notice,
         .lost = lost,
+        .set_paused = marker_set_paused,
         .push = marker_push,
         .pop = marker_pop,
         .start = marker_start,

@@ -1,0 +1,84 @@
+"""The CUDA plugin, driven by a stand-in for CUPTI that is built on CUPTI's real headers."""
+
+import pytest
+
+import harness
+from device_events import CUDA_PLUGIN, CUDA_ROOT, Events
+from opencl import call_texts
+
+pytestmark = pytest.mark.skipif(not (CUDA_ROOT and CUDA_PLUGIN.exists()),
+                                reason="needs a CUDA toolkit")
+ALL = ["--api", "all"]
+
+
+@pytest.fixture
+def record(tmp_path):
+    roots = CUDA_ROOT, CUDA_ROOT / "extras" / "CUPTI"
+    includes = [f"-I{root / 'include'}" for root in roots]
+    real = next(path for root in roots for path in root.glob("lib*/libcupti.so"))
+    double = harness.compile_library("cuda/cupti_double.c", hooks="none", flags=includes,
+                                     name="libcupti-double.so")
+    program = harness.compile_program("cuda/calls.c", hooks="none", flags=[*includes, double])
+    return lambda case, options=(): harness.record(tmp_path, program, case, options=options,
+                                                   env={"REAL_CUPTI": real})
+
+
+def launchers(trail):
+    events = Events(trail)
+    return [events.launch_of(work)["name"] for work in events.work]
+
+
+def test_by_default_calls_enqueue_allocate_or_wait(record):
+    trail = record("arguments").trail
+    assert harness.counts(harness.report(trail), "api_calls") == {
+        "cudaMalloc": 2, "cudaMemcpyAsync": 1, "cudaMemcpy3D": 1, "cuLaunchKernel": 1,
+        "cuLaunchKernelEx": 1, "cudaDeviceSynchronize": 1, "cudaFree": 1}
+    assert launchers(trail) == ["cuLaunchKernel", "cuLaunchKernelEx"]
+
+
+def test_exact_text_of_all_calls(record):
+    trail = record("arguments", ALL).trail
+    assert call_texts(trail) == [
+        "cudaMalloc(size: 4096, devPtr: 0x7f000) = cudaSuccess"
+        " [allocated: 0x7f000, allocated_bytes: 4096, allocated_on: 1]",
+        "cudaMalloc(size: 1125899906842624, devPtr: 0x1000) = cudaErrorMemoryAllocation",
+        "cudaMemcpyAsync(dst: 0x7f000, src: NULL, count: 64, kind: cudaMemcpyHostToDevice,"
+        " stream: handle=0) = cudaErrorInvalidValue",
+        "cudaMemcpy3D(p: 0x1000) = cudaErrorInvalidValue",
+        "cuLaunchKernel(f: handle=55, gridDim: 8,2,1, blockDim: 64,1,1, sharedMemBytes: 128,"
+        " hStream: handle=77, kernelParams: 0x1000, extra: NULL) = CUDA_SUCCESS",
+        "cudaLaunchKernel(func: 0x5000, gridDim: 8,2,1, blockDim: 64,1,1, args: 0x1000,"
+        " sharedMem: 128, stream: handle=77) = cudaSuccess",
+        "cuLaunchKernelEx(config.gridDim: 4,1,1, config.blockDim: 32,2,1, config.sharedMemBytes: 0,"
+        " config.hStream: handle=77, config.attrs: NULL, config.numAttrs: 0, f: handle=55,"
+        " kernelParams: NULL, extra: NULL) = CUDA_SUCCESS",
+        'cuModuleLoad(fname: "kernels.cubin", module: 0x1000) = CUDA_ERROR_FILE_NOT_FOUND',
+        "cudaGetDeviceCount(count: 2) = cudaSuccess",
+        "cuEventDestroy(hEvent: handle=9) = CUDA_SUCCESS",
+        "cudaDeviceSynchronize() = cudaSuccess",
+        "cudaFree(devPtr: 0x7f000) = cudaSuccess [freed: 0x7f000]"]
+    assert launchers(trail) == ["cuLaunchKernel", "cuLaunchKernelEx"]
+
+
+def test_allocations_reach_the_gpu_report(record):
+    [device] = harness.report("--gpu", record("arguments", ALL).trail)["gpu"]["devices"]
+    memory = device["memory"]
+    assert (device["number"], memory["source"], memory["peak_bytes"], memory["end_bytes"]) == \
+        (1, "allocations", 4096, 0)
+
+
+@pytest.mark.parametrize("options", [[], ALL])
+def test_the_profiler_calls_pause_and_resume(record, options):
+    profile = harness.report(record("profiler", options).trail)
+    assert harness.counts(profile, "kernels") == {"scale": 21}
+    assert harness.counts(profile, "api_calls")["cuLaunchKernel"] == 21
+    assert len([text for text in harness.notices(profile) if "paused its recording" in text]) == 1
+
+
+def test_every_call_is_recorded_even_with_wild_pointers(record):
+    recording = record("every", ALL)
+    calls = harness.report("--api-calls", recording.trail)["api_call_list"]
+    assert len(calls) > 1000
+    assert [call["name"] for call in calls] == recording.stdout.split()
+    assert {call["result"] for call in calls if not call["name"].startswith("cuda")} == \
+        {"CUDA_ERROR_INVALID_VALUE"}

@@ -1,0 +1,122 @@
+// Plays the callbacks of a CUDA program, with CUPTI's real structs of parameters.
+// Usage: calls arguments|profiler|every
+#include "cupti_double.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+// `inside` happens during the call, whose parameters follow.
+#define CALL(domain, name, status, inside, ...)                                                    \
+    do {                                                                                           \
+        const name##_params parameters = { __VA_ARGS__ };                                          \
+        const int result = status;                                                                 \
+        double_call(CUPTI_CB_DOMAIN_##domain##_API, CUPTI_##domain##_TRACE_CBID_##name,            \
+                    &parameters, NULL);                                                            \
+        inside;                                                                                    \
+        double_call(CUPTI_CB_DOMAIN_##domain##_API, CUPTI_##domain##_TRACE_CBID_##name,            \
+                    &parameters, &result);                                                         \
+    } while (0)
+#define WILD ((void *)0x1000)
+
+typedef struct {
+    int none;
+} cudaProfilerStart_v4000_params, cudaProfilerStop_v4000_params, cuProfilerStart_params,
+    cuProfilerStop_params, cudaDeviceSynchronize_v3020_params;
+
+static void launch_in_driver(void)
+{
+    CUcontext context = NULL;
+    CALL(DRIVER, cuCtxGetCurrent, 0, , &context);
+    CALL(DRIVER, cuLaunchKernel, 0, double_run_kernel(), (CUfunction)55, 8, 2, 1, 64, 1, 1, 128,
+         (CUstream)77, WILD, NULL);
+}
+
+static void launch(void)
+{
+    CALL(RUNTIME, cudaLaunchKernel_v7000, 0, launch_in_driver(), (void *)0x5000, { 8, 2, 1 },
+         { 64, 1, 1 }, WILD, 128, (cudaStream_t)77);
+}
+
+static void allocate_in_driver(void **place)
+{
+    CALL(DRIVER, cuMemAlloc_v2, 0, *place = (void *)0x7f000, (CUdeviceptr *)place, 4096);
+}
+
+static void pass_arguments(void)
+{
+    void *memory = NULL;
+    CALL(RUNTIME, cudaMalloc_v3020, 0, allocate_in_driver(&memory), &memory, 4096);
+    CALL(RUNTIME, cudaMalloc_v3020, cudaErrorMemoryAllocation, , WILD, 1ULL << 50);
+    CALL(RUNTIME, cudaMemcpyAsync_v3020, cudaErrorInvalidValue, , memory, NULL, 64,
+         cudaMemcpyHostToDevice, NULL);
+    CALL(RUNTIME, cudaMemcpy3D_v3020, cudaErrorInvalidValue, , WILD);
+    launch();
+    const CUlaunchConfig config = { 4, 1, 1, 32, 2, 1, 0, (CUstream)77, NULL, 0 };
+    CALL(DRIVER, cuLaunchKernelEx, 0, double_run_kernel(), &config, (CUfunction)55, NULL, NULL);
+    CALL(DRIVER, cuModuleLoad, CUDA_ERROR_FILE_NOT_FOUND, , WILD, "kernels.cubin");
+    int count = -1;
+    CALL(RUNTIME, cudaGetDeviceCount_v3020, 0, count = 2, &count);
+    CALL(DRIVER, cuEventDestroy_v2, 0, , (CUevent)9);
+    CALL(RUNTIME, cudaDeviceSynchronize_v3020, 0, , 0);
+    CALL(RUNTIME, cudaFree_v3020, 0, , memory);
+}
+
+static void stop_in_driver(void)
+{
+    CALL(DRIVER, cuProfilerStop, 0, , 0);
+}
+
+// Of 1 + 2 + 4 + 8 + 16 kernels, the 1, the 4 and the 16 are outside a pause.
+static void stop_and_start(void)
+{
+    for (int stage = 0; stage < 5; stage++) {
+        if (stage == 1)
+            CALL(RUNTIME, cudaProfilerStop_v4000, 0, stop_in_driver(), 0);
+        if (stage == 2)
+            CALL(RUNTIME, cudaProfilerStart_v4000, 0, , 0);
+        if (stage == 3)
+            stop_in_driver();
+        if (stage == 4)
+            CALL(DRIVER, cuProfilerStart, 0, , 0);
+        for (int i = 0; i < 1 << stage; i++)
+            launch();
+    }
+}
+
+// Each fails, and its every pointer is wild. The calls that pause are left out.
+static void make_every_call(void)
+{
+    char parameters[512];
+    memset(parameters, 1, sizeof(parameters));
+    const uint64_t result[4] = { 1 };
+    const CUpti_CallbackId counts[] = { [CUPTI_CB_DOMAIN_DRIVER_API] = CUPTI_DRIVER_TRACE_CBID_SIZE,
+                                        [CUPTI_CB_DOMAIN_RUNTIME_API] =
+                                            CUPTI_RUNTIME_TRACE_CBID_SIZE };
+    for (int domain = CUPTI_CB_DOMAIN_DRIVER_API; domain <= CUPTI_CB_DOMAIN_RUNTIME_API; domain++) {
+        for (CUpti_CallbackId id = 1; id < counts[domain]; id++) {
+            const char *name = "";
+            cuptiGetCallbackName(domain, id, &name);
+            if (strncmp(name, "cu", 2) || strstr(name, "ProfilerStop"))
+                continue;
+            double_call(domain, id, parameters, NULL);
+            double_call(domain, id, parameters, result);
+            printf("%.*s\n", (int)strcspn(name, "_"), name);
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    double_inject();
+    if (argc == 2 && !strcmp(argv[1], "every")) {
+        make_every_call();
+        return 0;
+    }
+    errno = EDOM;
+    if (argc == 2 && !strcmp(argv[1], "profiler"))
+        stop_and_start();
+    else
+        pass_arguments();
+    return errno != EDOM;
+}

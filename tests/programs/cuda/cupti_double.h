@@ -1,0 +1,14 @@
+// Stands in for CUPTI and for the driver behind it. The program says what each call does.
+#pragma once
+
+#include <cupti.h>
+
+// Does what cuInit() does under a profiler.
+void double_inject(void);
+
+// Calls that are nested share one correlation id. `result` is NULL at the entry.
+void double_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *parameters,
+                 const void *result);
+
+// The open call has launched a kernel, which ends at once.
+void double_run_kernel(void);
