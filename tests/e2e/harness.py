@@ -168,6 +168,11 @@ def report(*arguments, **options):
     return json.loads(ticktrail("report", "--format", "json", *arguments, **options).stdout)
 
 
+def lost_events(profile):
+    """Without samples, which a recorder that is stopped or starved for 0.1 s may lose."""
+    return profile["lost"] - profile["lost_by_cause"]["samples"]
+
+
 def counts(profile, table="functions"):
     """Calls by name in one table of a JSON report. Rows of the same name are added up."""
     calls = collections.Counter()

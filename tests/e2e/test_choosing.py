@@ -23,7 +23,7 @@ def test_pause_and_resume(tmp_path):
     # Calls that began in a pause and outlast it are kept from its end.
     assert paths(trail) == {"main": 1, "main/leaf": 60, "sleeper": 1, "sleeper/stuck": 1}
     assert counts(profile, "ranges") == {"frame": 1, "waiting": 1}
-    assert profile["marks"] == [] and profile["lost"] == 0 and profile["complete"]
+    assert profile["marks"] == [] and harness.lost_events(profile) == 0 and profile["complete"]
     assert "paused its recording for " in harness.notices(profile)[0]
     main, = (row for row in profile["functions"] if row["name"] == "main")
     assert main["total_ns"] < profile["files"][0]["duration_ns"] - 300e6

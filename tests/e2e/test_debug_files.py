@@ -12,7 +12,7 @@ import urllib.request
 
 import pytest
 
-from harness import compile_library, compile_program, counts, record, report, run
+from harness import compile_library, compile_program, counts, lost_events, record, report, run
 from test_sample_names import BUSY, check_busy, hottest_path, sampled
 from test_symbols import LIBRARY, USER, check_library_user
 
@@ -188,7 +188,7 @@ def test_a_silent_server_holds_nothing_up(tmp_path):
             **asking(tmp_path, silent.getsockname()[1]), "DEBUGINFOD_TIMEOUT": 600})
     assert f"debuginfod-find debuginfo {build_id(app)}" in recording.stderr
     profile = report(recording.trail)
-    assert (sorted(counts(profile).values()), profile["lost"]) == ([1, 1028457], 0)
+    assert (sorted(counts(profile).values()), lost_events(profile)) == ([1, 1028457], 0)
 
 
 def test_a_dead_server_is_named_once(tmp_path):

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import arcs, compile_library, counts, record, report, run, ticktrail
+from harness import arcs, compile_library, counts, lost_events, record, report, run, ticktrail
 from test_hot import CALLS, RARE_EVERY, THREADS, TREE_ARCS, libraries, marks, scenes, spin_arcs
 
 BUILDS = {
@@ -97,7 +97,7 @@ def test_opened_libraries_even_if_the_program_hides_their_start(tmp_path, export
     profile = report(recording.trail)
     assert {arc: calls for arc, calls in arcs(profile).items() if arc[0] == "run"} == {
         ("run", "one"): 2 * CALLS, ("run", "two"): CALLS}
-    assert (counts(profile)["run"], profile["lost"]) == (3, 0)
+    assert (counts(profile)["run"], lost_events(profile)) == (3, 0)
 
 
 def test_a_library_may_have_a_variable_named_mcount(tmp_path):

@@ -9,7 +9,8 @@ import signal
 import pytest
 
 import perfetto
-from harness import arcs, compile_library, compile_program, counts, record, report, ticktrail
+from harness import (arcs, compile_library, compile_program, counts, lost_events, record, report,
+                     ticktrail)
 
 CALLS = 600_000
 RARE_EVERY = 20_000
@@ -51,7 +52,7 @@ TREE_ARCS = {
 def hot(folder, policy, *command, options=(), **run_options):
     recording = record(folder, *command, options=("--hot", policy, *options), **run_options)
     profile = report(recording.trail, "--tree")
-    assert (profile["lost"], profile["complete"]) == (0, True)
+    assert (lost_events(profile), profile["complete"]) == (0, True)
     return recording, profile
 
 
@@ -193,8 +194,8 @@ def test_dropped_calls_make_a_count_partial_but_leave_its_caller(tmp_path):
                    options=("--hot", "count", "--on-full", "drop")).trail
     profile = report(trail)
     leaf = row_of(profile, "leaf")
-    assert profile["lost"] > 0
-    assert leaf["calls"] + profile["lost"] == 20 * CALLS
+    assert lost_events(profile) > 0
+    assert leaf["calls"] + lost_events(profile) == 20 * CALLS
     assert (leaf["hooks"], leaf["calls_exact"]) == ("count", False)
     assert arcs(profile) == {("main", "overflow"): 1, ("overflow", "leaf"): leaf["calls"]}
     assert re.search(r">[\d,]+  leaf \[counted\]", ticktrail("report", trail).stdout)

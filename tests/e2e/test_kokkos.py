@@ -42,7 +42,7 @@ def own_stderr(recording):
 def test_kernels_and_regions_have_exact_counts(recording):
     assert (recording.stdout, own_stderr(recording)) == (OUTPUT, "")
     profile = harness.report(recording.trail)
-    assert (profile["lost"], harness.notices(profile)) == (0, [])
+    assert (harness.lost_events(profile), harness.notices(profile)) == (0, [])
     assert harness.counts(profile, "ranges") == {"solve": 1, "step": 7, "section": 7}
     # The third allocation is the scratch space of reductions.
     assert harness.counts(profile, "api_calls") == {

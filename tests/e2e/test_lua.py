@@ -32,7 +32,7 @@ def trace(folder, **options):
     program = compile_lua(flags=REPEATABLE, **options)
     recording = record(folder, *command_in(folder, program))
     profile = report(recording.trail)
-    assert (profile["lost"], profile["complete"]) == (0, True)
+    assert (harness.lost_events(profile), profile["complete"]) == (0, True)
     return Run(program, recording.stdout, profile)
 
 

@@ -53,10 +53,10 @@ def test_markers_in_signal_handlers(tmp_path, rseq):
     profile = report(recording.trail)
     assert counts(profile, "ranges") == {"round": rounds, "tick": ticks}
     assert counts(profile, "marks") == {"x" * 2999: ticks}
-    assert profile["lost"] == 0 and stacks(recording.trail) == []
+    assert harness.lost_events(profile) == 0 and stacks(recording.trail) == []
 
 
 def test_ranges_beyond_the_depth_limit_are_counted(tmp_path):
     profile = report(record(tmp_path, compile_program("record/markers.c"), "never-pops").trail)
     assert counts(profile, "ranges") == {"leak": 2 << 20}
-    assert profile["lost"] == profile["lost_by_cause"]["too_deep"] == 10
+    assert harness.lost_events(profile) == profile["lost_by_cause"]["too_deep"] == 10

@@ -18,7 +18,7 @@ RING_CALLS = {"MPI_Init": 1, "MPI_Send": 3, "MPI_Recv": 3, "MPI_Allreduce": 3, "
 
 def api_calls(trail):
     profile = harness.report(trail)
-    assert profile["complete"] and not profile["lost"]
+    assert profile["complete"] and not harness.lost_events(profile)
     return harness.counts(profile, "api_calls")
 
 
@@ -279,7 +279,7 @@ def test_numbers_stay_right_when_messages_are_left_out(name, options, tmp_path):
     messages = events(trail, "message")
     assert messages and all(m["bytes"] == m["sequence"] % 256 for m in messages)
     profile = harness.report(trail)
-    assert profile["lost"] if name == "outruns" else not profile["complete"]
+    assert harness.lost_events(profile) if name == "outruns" else not profile["complete"]
 
 
 def test_calls_from_a_callback_nest(tmp_path):

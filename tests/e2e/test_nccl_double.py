@@ -93,7 +93,8 @@ def test_calls_have_their_arguments_and_their_kernels(tmp_path, name):
     assert nccl_texts(trail) == linked_texts(name)
     assert launchers(trail) == [*(text.split("(")[0] for text in LINKED_CALLS[:11]), "ncclGroupEnd"]
     profile = harness.report(trail, "--gpu", "--strict-times")
-    assert (profile["lost"], profile["ranges"], harness.notices(profile)) == (0, [], [])
+    assert harness.lost_events(profile) == 0
+    assert (profile["ranges"], harness.notices(profile)) == ([], [])
 
 
 def test_each_private_library_reaches_its_own_copy(tmp_path):

@@ -134,7 +134,7 @@ def test_threads_with_queues_of_their_own(tmp_path, scenes):
     events = Events(recording.trail)
     assert events.states() == {("spin", "done"): 2001}
     assert len({work["link"] for work in events.work}) == 2001
-    assert harness.report(recording.trail, "--strict-times")["lost"] == 0
+    assert harness.lost_events(harness.report(recording.trail, "--strict-times")) == 0
 
 
 def test_a_killed_program_keeps_what_finished_beside_a_hang(tmp_path, scenes):

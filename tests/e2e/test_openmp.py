@@ -54,7 +54,7 @@ def construct(name):
 
 def constructs(trail, *options):
     profile = harness.report(trail, *options)
-    assert (profile["lost"], profile["complete"]) == (0, True)
+    assert (harness.lost_events(profile), profile["complete"]) == (0, True)
     calls = collections.Counter()
     for name, count in harness.counts(profile, "api_calls").items():
         calls[construct(name)] += count
@@ -162,7 +162,7 @@ def test_tasks_nest_deeply_with_no_function_between_them(tmp_path):
 def test_what_is_deeper_than_the_limit_counts_as_lost(tmp_path):
     trail = record(tmp_path, "deep", 1100).trail
     profile = harness.report(trail)
-    assert (profile["lost"], harness.notices(profile)) == (2 * 101, [
+    assert (harness.lost_events(profile), harness.notices(profile)) == (2 * 101, [
         "OpenMP constructs that nest over 1,000 deep are not recorded"])
     assert (len(Events(trail).calls), still_open(trail)) == (1 + 2 * 999, [])
 

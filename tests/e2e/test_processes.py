@@ -136,7 +136,7 @@ def test_threads_beyond_the_rings_are_counted(tmp_path):
         "FSIZE", 384 << 10))
     profile = report(recording.trail)
     assert counts(profile) == {"main": 1}
-    assert profile["lost"] == profile["lost_by_cause"]["no_ring"] == 5001
+    assert harness.lost_events(profile) == profile["lost_by_cause"]["no_ring"] == 5001
 
 
 def test_address_space_limit(tmp_path):
@@ -146,7 +146,8 @@ def test_address_space_limit(tmp_path):
     assert recording.stdout == "ok\n" * 8
     profile = report(recording.trail)
     traced = 8 - len(untraced(profile))
-    assert traced and sum(counts(profile).values()) + profile["lost"] == traced * (1 + 60 * 5001)
+    emitted = sum(counts(profile).values()) + harness.lost_events(profile)
+    assert traced and emitted == traced * (1 + 60 * 5001)
 
 
 def test_exec_by_a_later_thread_frees_its_rings(tmp_path, starts):

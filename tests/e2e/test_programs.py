@@ -261,7 +261,7 @@ def test_code_before_and_after_main(tmp_path, compiler, flags):
     assert paths(recording.trail) == {
         "constructor": 1, "constructor/leaf": 1, "main": 1, "destructor": 1, "destructor/leaf": 1}
     # The resolver runs during relocation, before there can be a ring.
-    assert report(recording.trail)["lost"] == 1
+    assert harness.lost_events(report(recording.trail)) == 1
 
 
 def test_huge_frame_on_a_large_thread_stack(build):

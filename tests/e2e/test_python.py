@@ -233,7 +233,7 @@ def test_calls_are_kept_or_counted_as_lost(tmp_path, version):
     whole = harness.report(play(tmp_path, version, "floods", 0).trail)
     cut = harness.report(play(tmp_path, version, "floods", signal.SIGSTOP.value,
                               options=["--on-full", "drop"]).trail)
-    assert whole["lost"] == 0 < cut["lost_by_cause"]["ring_full"]
+    assert harness.lost_events(whole) == 0 < cut["lost_by_cause"]["ring_full"]
     assert (sum(harness.counts(cut).values()) + cut["lost_by_cause"]["ring_full"] ==
             sum(harness.counts(whole).values()))
 

@@ -73,7 +73,7 @@ def test_full_ring_waits_and_the_wait_shows(tmp_path):
         outrun_recorder(steps, 1000000, waits=True)
         steps.finish()
         profile = report(steps.trail)
-        assert counts(profile) == {"main": 1, "leaf": 1000000} and profile["lost"] == 0
+        assert counts(profile) == {"main": 1, "leaf": 1000000} and harness.lost_events(profile) == 0
         assert profile["overhead"]["stall_ns"] > 0
 
 
@@ -86,9 +86,7 @@ def test_kept_plus_lost_is_emitted(tmp_path, more):
         profile = report(steps.trail)
         kept = sum(counts(profile).values()) + sum(counts(profile, "marks").values())
         dropped = profile["lost_by_cause"]["ring_full"]
-        # The timer's samples share the ring.
-        samples = profile["lost_by_cause"]["samples"] if harness.perf_refusal() else 0
-        assert profile["lost"] - samples == dropped > 800000
+        assert harness.lost_events(profile) == dropped > 800000
         assert kept + dropped == 1 + 1000000 + more + more // 100
         assert f"; {profile['lost']:,} lost" in stderr
         assert set(harness.arcs(profile)) == {("main", "leaf")}

@@ -121,8 +121,9 @@ def test_runtime_calls_little_of_the_c_library():
     listing = run("nm", "-Du", harness.BUILD / "lib/ticktrail/libticktrail-runtime.so").stdout
     used = {line.split()[1].split("@")[0] for line in listing.splitlines() if " U " in line}
     assert used - {"__environ", "__tls_get_addr"} == {
-        "__errno_location", "__libc_stack_end", "__register_atfork", "dl_iterate_phdr", "dlsym",
-        "dlvsym", "environ", "getauxval", "pthread_key_create", "pthread_setspecific"}
+        "__errno_location", "__libc_stack_end", "__register_atfork", "dl_iterate_phdr", "dladdr",
+        "dlerror", "dlsym", "dlvsym", "environ", "getauxval", "pthread_key_create",
+        "pthread_setspecific"}
 
 
 def test_an_older_loader_does_not_give_older_functions(tmp_path):

@@ -172,7 +172,7 @@ def test_kept_and_dropped_add_up(tmp_path):
     trail = record_waits(tmp_path, build("io.c"), "many", 300000,
                          options=("--on-full", "drop", "--sampler", "off"),
                          preexec_fn=limit("FSIZE", 2 << 20)).trail
-    assert sum(counted(waits(trail)).values()) + report(trail)["lost"] == 300000
+    assert sum(counted(waits(trail)).values()) + harness.lost_events(report(trail)) == 300000
 
 
 def test_a_signal_handler_waits_inside_a_wait_and_jumps_out(tmp_path):
