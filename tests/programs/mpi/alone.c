@@ -10,8 +10,6 @@
 #include <time.h>
 #include <unistd.h>
 
-// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): some requests never end
-
 #define WORLD MPI_COMM_WORLD
 
 static char out[256], in[256];
@@ -130,5 +128,3 @@ int main(int argc, char **argv)
             scenes[i].play();
     return MPI_Finalize();
 }
-
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

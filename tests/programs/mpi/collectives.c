@@ -3,8 +3,6 @@
 
 #include <stdbool.h>
 
-// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows few of these calls
-
 #define WORLD MPI_COMM_WORLD
 #define COLLECTIVE(root, size_bytes, name, ...)                                                    \
     (CALL(name, __VA_ARGS__), expect("collective", root, 0, size_bytes))
@@ -168,5 +166,3 @@ int main(void)
     on_a_file();
     return end();
 }
-
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

@@ -2,8 +2,6 @@
 #include <mpi.h>
 #include <stdio.h>
 
-// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): these are mistakes
-
 #define WORLD MPI_COMM_WORLD
 #define TRY(call) say(#call, call)
 
@@ -138,5 +136,3 @@ int main(void)
     TRY(MPI_Barrier(WORLD));
     return MPI_Finalize();
 }
-
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <unistd.h>
 
-// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only MPI_Wait() and MPI_Waitall()
-
 #define WORLD MPI_COMM_WORLD
 
 enum {
@@ -270,5 +268,3 @@ int main(void)
     errors();
     return end();
 }
-
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
