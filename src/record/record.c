@@ -216,7 +216,8 @@ struct error *record_run(const struct record_options *options, int *ret_wait_sta
 
     struct run run = { .options = options,
                        .arena.fd = -1,
-                       .workers = { options, &run.command.pid, PTHREAD_MUTEX_INITIALIZER } };
+                       .workers = { options, &run.command.pid,
+                                    .lock = PTHREAD_MUTEX_INITIALIZER } };
     struct error *error = command_init(&run.command);
     if (error)
         error->errno_value = 0;

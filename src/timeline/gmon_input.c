@@ -173,10 +173,10 @@ static struct error *add_file(struct converter *converter, const char *path, uin
         converter->start_unix_ns = file.written_unix_ns;
     const char *name = basename(converter->path);
     uint32_t pid = pid_of(path, id);
-    add_entry(converter,
-              (struct entry){ .type = ENTRY_PROCESS,
-                              .id = id,
-                              .process = { name, converter->command, START_NS, end_ns, pid } });
+    add_entry(converter, (struct entry){ .type = ENTRY_PROCESS,
+                                         .id = id,
+                                         .process = { name, converter->command, START_NS, end_ns,
+                                                      .pid = pid } });
     add_entry(
         converter,
         (struct entry){ .type = ENTRY_THREAD, .id = id, .thread = { name, START_NS, id, pid } });
@@ -187,10 +187,10 @@ static struct error *add_file(struct converter *converter, const char *path, uin
 
 static void end_trail(struct converter *converter)
 {
-    add_entry(converter,
-              (struct entry){ .type = ENTRY_RUN,
-                              .run = { converter->command, "an unknown host",
-                                       (uint64_t)converter->start_unix_ns, START_NS, START_NS } });
+    add_entry(converter, (struct entry){ .type = ENTRY_RUN,
+                                         .run = { converter->command, "an unknown host",
+                                                  (uint64_t)converter->start_unix_ns, START_NS,
+                                                  .start_ns = START_NS } });
     add_entry(converter, (struct entry){ .type = ENTRY_NOTICE, .notice = notice });
     add_entry(converter, (struct entry){ .type = ENTRY_END, .end.ending = ENDING_COMMAND_ENDED });
     write_entries(converter, CHUNK_LAST);

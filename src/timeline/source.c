@@ -371,7 +371,7 @@ struct error *source_open(struct source *source, const char *path, struct catalo
     for (enum name_kind kind = 0; kind < NAME_KIND_COUNT; kind++)
         source->lost_names[kind] =
             add_name(catalog, (struct name){ kind, "(lost name)", "", "", "", 0 });
-    struct loader loader = { source, catalog, .ranks = { source, catalog } };
+    struct loader loader = { source, catalog, .ranks = { .source = source, .catalog = catalog } };
     scan(&loader);
     summary->process_count = (uint32_t)catalog->processes.count - summary->first_process;
     summary->thread_count = (uint32_t)catalog->threads.count - summary->first_thread;
