@@ -77,6 +77,14 @@ def test_totals_are_exact_however_often_it_reads(tmp_path, options, flags):
     assert 95 * MB < max(peaks(recording.trail)) < 96 * MB + BASE_BYTES
 
 
+def test_memory_is_read_after_the_main_thread_has_ended(tmp_path):
+    trail = record(tmp_path, *consume("leave sleep 50 touch 64 sleep 1000"), options=FAST).trail
+    [process] = report(trail)["processes"]
+    late_ns = process["end_ns"] - 500_000_000
+    [peak] = peaks(trail, "--from", f"{late_ns}ns", "--to", f"{late_ns + 100_000_000}ns")
+    assert 63 * MB < peak < 64 * MB + BASE_BYTES
+
+
 def test_a_child_counts_once_and_under_its_own_name(tmp_path):
     recording = record(tmp_path, *consume("child touch 64 write 8 sleep 600 end child write 2 end "
                                           "write 1 sleep 50 usage"), options=FAST)

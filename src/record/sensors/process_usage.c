@@ -76,6 +76,29 @@ static bool parse_stat(const char *text, uint64_t clock_ns, struct usage *usage)
     return true;
 }
 
+static bool parse_memory(const char *status, struct usage *usage)
+{
+    usage->memory_bytes = number_after(status, "\nVmRSS:") << 10;
+    usage->peak_bytes = number_after(status, "\nVmHWM:") << 10;
+    return usage->memory_bytes;
+}
+
+// Once the main thread has ended, only the others show the process's memory.
+static void read_memory_of_a_thread(uint32_t pid, struct usage *usage)
+{
+    autofree char *path = xasprintf("/proc/%u/task", pid);
+    DIR *directory = opendir(path);
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        autofree char *name = xasprintf("%s/status", entry->d_name);
+        char text[STATUS_BYTES];
+        if (read_text(path, name, text, sizeof(text)) && parse_memory(text, usage))
+            break;
+    }
+    closedir(directory);
+}
+
 bool usage_read(uint32_t pid, uint64_t clock_ns, struct usage *ret)
 {
     autofree char *folder = xasprintf("/proc/%u", pid);
@@ -85,8 +108,8 @@ bool usage_read(uint32_t pid, uint64_t clock_ns, struct usage *ret)
     read_text(folder, "io", text, sizeof(text));
     parse_io(text, ret);
     read_text(folder, "status", text, sizeof(text));
-    ret->memory_bytes = number_after(text, "\nVmRSS:") << 10;
-    ret->peak_bytes = number_after(text, "\nVmHWM:") << 10;
+    if (!parse_memory(text, ret) && ret->thread_count > 1)
+        read_memory_of_a_thread(pid, ret);
     ret->amounts[SENSOR_CONTEXT_SWITCHES] = parse_switches(text);
     return true;
 }

@@ -5,6 +5,7 @@
 //   naps COUNT  short sleeps, on another thread           open PATH  and keeps it open
 //   await PATH  until that exists, staying a little busy  create PATH
 //   child       takes the steps up to "end" in a child, and waits for it
+//   leave       takes the next steps, which need arguments, on a thread that outlives the main one
 //   usage       prints the CPU time in ns, minor faults and context switches, with its children's
 //   kill        ends by SIGKILL
 #include <fcntl.h>
@@ -96,6 +97,13 @@ static void take_step(const char *step, const char *argument)
     }
 }
 
+static void *take_steps(void *steps)
+{
+    for (char **step = steps; *step; step += 2)
+        take_step(step[0], step[1]);
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
     for (int i = 1; i < argc && strcmp(argv[i], "end") != 0; i++) {
@@ -105,6 +113,10 @@ int main(int argc, char **argv)
             wait(NULL);
             while (strcmp(argv[i], "end") != 0)
                 i++;
+        } else if (!strcmp(argv[i], "leave")) {
+            pthread_t thread;
+            pthread_create(&thread, NULL, take_steps, &argv[i + 1]);
+            pthread_exit(NULL);
         } else if (!strcmp(argv[i], "usage")) {
             print_usage();
         } else if (!strcmp(argv[i], "kill")) {
