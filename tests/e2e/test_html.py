@@ -173,6 +173,14 @@ def test_all_can_be_done_by_keyboard(show, steps):
     assert page.each("tbody .symbol") == ["dot", "load", "main", "solve"]
 
 
+def test_escape_leaves_a_match_that_the_search_zoomed_to(show, steps):
+    page = show(steps)
+    whole = widths(page)
+    page.press("/", *"dot", "Enter", "Escape")
+    assert widths(page) == whole
+    assert page.each(":focus", "[it.type, it.value]") == [["search", ""]]
+
+
 def test_tables_sort_and_filter(show, steps):
     page = show(steps)
     assert table(page, "Functions")[0] == \

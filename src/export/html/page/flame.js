@@ -46,8 +46,10 @@ export class FlameGraph {
     constructor() {
         this.graph.addEventListener('pointerleave', () => this.describe(this.zoomed));
         this.search.addEventListener('keydown', (event) => {
-            if (event.key !== 'Enter' || !this.found.length) return;
-            this.zoom(this.found[(this.found.indexOf(this.zoomed) + 1) % this.found.length]);
+            const next = this.found[(this.found.indexOf(this.zoomed) + 1) % this.found.length];
+            const frame = { Enter: next, Escape: this.frames[0] }[event.key];
+            if (!frame) return;
+            this.zoom(frame);
             this.search.focus();
         });
         this.show(0);
