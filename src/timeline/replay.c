@@ -310,6 +310,8 @@ static void play(struct replay *replay, uint64_t operation, struct cursor *detai
     } else if (operation == OP_PAUSE) {
         leave_all(replay, FRAME_CLIPPED, time_ns);
         replay->knows_stacks = false;
+        if (replay->visitor.pause)
+            replay->visitor.pause(replay->visitor.context, replay->thread->index, time_ns);
     } else if (operation == OP_END) {
         finish(replay, FRAME_UNFINISHED | (get_varint(details) ? FRAME_AT_END : 0), time_ns);
     } else if (replay->current) {

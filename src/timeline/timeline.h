@@ -239,6 +239,8 @@ struct timeline_visitor {
     void (*counter)(void *context, uint32_t thread, uint32_t name, uint64_t time_ns, double value);
     // Events are missing from the thread before this time. The count is 0 for a damaged chunk.
     void (*gap)(void *context, uint32_t thread, uint64_t time_ns, uint64_t lost);
+    // Its recording is paused from here, until its next event at the latest.
+    void (*pause)(void *context, uint32_t thread, uint64_t time_ns);
     void (*span)(void *context, const struct timeline_span *span);
     void (*work)(void *context, const struct timeline_work *work);
     // A thread's samples of one kind come in time order, and loosely among its other events.

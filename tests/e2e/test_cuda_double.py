@@ -75,6 +75,15 @@ def test_the_profiler_calls_pause_and_resume(record, options):
     assert len([text for text in harness.notices(profile) if "paused its recording" in text]) == 1
 
 
+def test_a_pause_is_no_finding(record):
+    gpu = harness.report("--gpu", record("profiler").trail)["gpu"]
+    [device] = gpu["devices"]
+    [paused] = [cause for cause in device["idle_causes"] if cause["kind"] == "paused"]
+    assert paused["phase"] == "steady" and paused["idle_ns"] > 199_000_000
+    assert sum(finding["stake_ns"] for finding in gpu["findings"]) + paused["idle_ns"] <= \
+        device["idle_ns_by_phase"]["steady"]
+
+
 def test_every_call_is_recorded_even_with_wild_pointers(record):
     recording = record("every", ALL)
     calls = harness.report("--api-calls", recording.trail)["api_call_list"]

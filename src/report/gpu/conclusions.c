@@ -100,7 +100,11 @@ static int compare_findings(const void *left, const void *right)
 
 static bool is_worth_saying(const struct gpu_report *report, const struct finding *finding)
 {
-    uint64_t working_ns = gpu_working_ns(&report->devices[finding->device]);
+    const struct gpu_device *device = &report->devices[finding->device];
+    uint64_t working_ns = gpu_working_ns(device);
+    vector_for_each (cause, &device->causes)
+        if (cause->cause == CAUSE_PAUSED && cause->phase == PHASE_STEADY)
+            working_ns -= cause->idle_ns;
     return finding->count >= min_counts[finding->fault] && finding->stake_ns >= MIN_STAKE_NS &&
            finding->stake_ns >= working_ns / 100 * MIN_STAKE_PERCENT;
 }

@@ -44,6 +44,7 @@ struct host_thread {
     size_t next_question;
     uint64_t now_ns;
     uint64_t quiet_until_ns; // no question is open before this
+    bool is_paused;
 
     const struct timeline_stack *calls;
     size_t depth;

@@ -106,7 +106,10 @@ static void charge(struct host_thread *thread, const struct launch *launch,
     if (key.place.calls == NODE_ROOT && (sighting || thread->is_sampled))
         key.place.calls = sighting ? sighting->node : NODE_OFF_CPU;
     const struct timeline_frame *call = top_frame(thread, NAME_API_CALL);
-    if (call) {
+    if (thread->is_paused) {
+        key.kind = CAUSE_PAUSED;
+        key.name = TIMELINE_NONE;
+    } else if (call) {
         key.kind = CAUSE_API_CALL;
         key.name = call->name;
     } else if (top_frame(thread, NAME_STALL)) {
@@ -117,7 +120,7 @@ static void charge(struct host_thread *thread, const struct launch *launch,
         key.name = sighting->wait;
     }
     ledger_tally(ledger, &ledger->causes, key, 0, length_ns);
-    if (launch->phase != PHASE_STEADY)
+    if (launch->phase != PHASE_STEADY || thread->is_paused)
         return;
     ledger_add_cost(ledger, key.place, (struct gpu_cost){ .idle_ns = length_ns });
     if (key.kind != CAUSE_RECORDER)

@@ -100,7 +100,15 @@ static inline struct host_thread *catch_up(const struct batch *batch,
     }
     if (time_ns >= thread->quiet_until_ns)
         host_advance(thread, time_ns, is_launch);
+    thread->is_paused = false;
     return thread;
+}
+
+static void on_pause(void *context, uint32_t index, uint64_t time_ns)
+{
+    const struct batch *batch = context;
+    host_advance(batch->threads[index], time_ns, false);
+    batch->threads[index]->is_paused = true;
 }
 
 static void set_range_depth(struct host_thread *thread, const struct timeline_stack *stack,
@@ -239,7 +247,9 @@ static struct error *replay_threads(struct batch *batch, bool helpers)
     if (!has_any)
         return NULL;
     struct timeline_selection selection = select_batch(batch);
-    struct timeline_visitor visitor = { .context = batch, .enter = on_enter, .leave = on_leave };
+    struct timeline_visitor visitor = {
+        .context = batch, .enter = on_enter, .leave = on_leave, .pause = on_pause
+    };
     struct error *error = timeline_read(batch->analysis->timeline, &selection, &visitor);
     for (size_t i = 0; i < catalog->thread_count; i++) {
         if (batch->selected[i]) {

@@ -23,7 +23,7 @@ const char *const cause_keys[CAUSE_COUNT] = {
     [CAUSE_FUNCTION] = "function", [CAUSE_RANGE] = "range",           [CAUSE_SAMPLED] = "sampled",
     [CAUSE_UNTRACED] = "untraced", [CAUSE_API_CALL] = "api_call",     [CAUSE_WAIT] = "wait",
     [CAUSE_RECORDER] = "recorder", [CAUSE_LAUNCH] = "launch_latency", [CAUSE_QUEUED] = "queued",
-    [CAUSE_OFF_CPU] = "off_cpu",
+    [CAUSE_OFF_CPU] = "off_cpu",   [CAUSE_PAUSED] = "paused",
 };
 
 const char *const fault_keys[FAULT_COUNT] = {
@@ -60,6 +60,7 @@ char *describe_cause(const struct view *view, enum cause cause, uint32_t name)
         [CAUSE_API_CALL] = { "the CPU was in the API call ", "" },
         [CAUSE_WAIT] = { "the thread was blocked in ", "" },
         [CAUSE_RECORDER] = { "the thread waited for ticktrail's recorder", "" },
+        [CAUSE_PAUSED] = { "recording was paused, so the device may have been busy", "" },
         [CAUSE_LAUNCH] = { "launch latency: work was on its way to the device", "" },
         [CAUSE_QUEUED] = { "work was already queued, but had not started", "" },
     };

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 // `inside` happens during the call, whose parameters follow.
 #define CALL(domain, name, status, inside, ...)                                                    \
@@ -67,7 +68,7 @@ static void stop_in_driver(void)
     CALL(DRIVER, cuProfilerStop, 0, , 0);
 }
 
-// Of 1 + 2 + 4 + 8 + 16 kernels, the 1, the 4 and the 16 are outside a pause.
+// Of 1 + 2 + 4 + 8 + 16 kernels, the 1, the 4 and the 16 are outside a pause. Each lasts 0.1 s.
 static void stop_and_start(void)
 {
     for (int stage = 0; stage < 5; stage++) {
@@ -81,6 +82,8 @@ static void stop_and_start(void)
             CALL(DRIVER, cuProfilerStart, 0, , 0);
         for (int i = 0; i < 1 << stage; i++)
             launch();
+        if (stage % 2)
+            usleep(100000);
     }
 }
 
