@@ -120,6 +120,7 @@ def test_a_run_on_an_h100_has_the_findings_and_kernels_of_the_report(show):
     page, profile, text = show(trail), harness.report("--gpu", trail), text_report("--gpu", trail)
     findings = page.each(".findings li", "[...it.querySelectorAll('.stake, p')].map("
                                          "part => part.textContent)")
+    assert "estimated, without GPU tracing" in text_of(page, ".figures")
     assert len(findings) == len(profile["gpu"]["findings"]) == 2
     for (stake, sentence, rest), finding in zip(findings, profile["gpu"]["findings"]):
         share, remedy = rest.split(". ")

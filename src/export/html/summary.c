@@ -101,7 +101,7 @@ json_t *content_figures(const struct content *content)
     if (profile->overhead.total_ns)
         add_figure(list, "Tracing overhead",
                    format_percent(profile->overhead.total_ns, profile->overhead.thread_ns),
-                   "estimated");
+                   catalog->device_count ? "estimated, without GPU tracing" : "estimated");
     return list;
 }
 
