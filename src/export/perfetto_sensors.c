@@ -108,12 +108,24 @@ static void write_step(struct trace *trace, const struct series *series, bool is
     if (!sensor_is_level(series->sensor))
         value *= (series->sensor == SENSOR_CPU_TIME ? 100 : 1e9) /
                  (double)(step->end_ns - step->start_ns);
-    // The first reading of a process covers the time before its program began.
-    uint64_t start_ns = track_time(&trace->tracks, series->track, step->start_ns);
-    write_counter(&trace->events, series->track, start_ns, value);
+    write_counter(&trace->events, series->track, step->start_ns, value);
     // The machine's levels go on, although we stop reading them.
     if (!is_followed && (sensor_is_of_process(series->sensor) || !sensor_is_level(series->sensor)))
-        write_counter(&trace->events, series->track, MAX(start_ns, step->end_ns), 0);
+        write_counter(&trace->events, series->track, step->end_ns, 0);
+}
+
+// A reading may begin before its process's program did, and nothing is drawn there: see
+// track_time().
+static struct step step_of(const struct trace *trace, const struct timeline_reading *reading)
+{
+    struct step step = { reading->start_ns, reading->end_ns, (double)reading->peak };
+    if (reading->process != TIMELINE_NONE)
+        step.start_ns = MAX(step.start_ns, trace->catalog->processes[reading->process].start_ns);
+    if (step.start_ns > reading->start_ns && step.start_ns < step.end_ns &&
+        !sensor_is_level(reading->sensor))
+        step.value *=
+            (double)(step.end_ns - step.start_ns) / (double)(step.end_ns - reading->start_ns);
+    return step;
 }
 
 static void plot_reading(void *context, const struct timeline_reading *reading)
@@ -121,20 +133,21 @@ static void plot_reading(void *context, const struct timeline_reading *reading)
     struct plot *plot = context;
     const struct map_entry *entry = map_find(&plot->by_series, reading->series);
     struct series *series = entry ? entry->pointer : NULL;
-    if (!series || series->is_left_out)
+    struct step next = step_of(plot->trace, reading);
+    if (!series || series->is_left_out || next.start_ns >= next.end_ns)
         return;
     struct step *step = &series->step;
-    if (series->track && reading->start_ns < step->start_ns + MIN(plot->cell_ns, ~step->start_ns)) {
-        step->end_ns = MAX(step->end_ns, reading->end_ns);
-        step->value = sensor_is_level(series->sensor) ? MAX(step->value, (double)reading->peak)
-                                                      : step->value + (double)reading->value;
+    if (series->track && next.start_ns < step->start_ns + MIN(plot->cell_ns, ~step->start_ns)) {
+        step->end_ns = MAX(step->end_ns, next.end_ns);
+        step->value = sensor_is_level(series->sensor) ? MAX(step->value, next.value)
+                                                      : step->value + next.value;
         return;
     }
     if (series->track)
-        write_step(plot->trace, series, reading->start_ns <= step->end_ns);
+        write_step(plot->trace, series, next.start_ns <= step->end_ns);
     else
         series->track = add_sensor_track(plot->trace, reading);
-    *step = (struct step){ reading->start_ns, reading->end_ns, (double)reading->peak };
+    *step = next;
 }
 
 void write_sensors(struct trace *trace, struct timeline *timeline,

@@ -313,10 +313,12 @@ def test_tracks_agree_with_the_report_within_any_budget(tmp_path, limit):
                               "select count(*) from counter")
     assert 20 < size <= limit if limit else size > 100
     assert {process for process, *_ in tracks} == {"consume"}
-    drawn, used = {name: value for _, name, value in tracks}, totals(trail)
-    assert drawn["I/O written (bytes/s)"] == pytest.approx(40 * MB)
-    assert drawn["Minor page faults (1/s)"] == pytest.approx(used["minor_faults"])
-    assert drawn["Context switches (1/s)"] == pytest.approx(used["context_switches"])
+    assert totals(trail)["written"] == 40 * MB
+    drawn = {name: value for _, name, value in tracks}
+    used = totals(trail, "--from", f"{report(trail)['processes'][0]['start_ns']}ns")
+    assert drawn["I/O written (bytes/s)"] == pytest.approx(used["written"])
+    assert drawn["Minor page faults (1/s)"] == pytest.approx(used["minor_faults"], abs=1)
+    assert drawn["Context switches (1/s)"] == pytest.approx(used["context_switches"], abs=1)
     assert drawn["CPU use (%)"] == pytest.approx(used["cpu_time"] / 1e7)
     assert drawn["Memory (bytes)"] == max(peaks(trail))
 
