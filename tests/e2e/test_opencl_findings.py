@@ -10,7 +10,7 @@ def record_fault(folder, fault):
     # PoCL's device is one of the same CPUs, so nothing else of ours should compete for them.
     recording = opencl.record(folder, opencl.compile_program("faults"), fault,
                               options=["--sampler", "off", "--no-sensors"])
-    return harness.report("--gpu", recording.trail)["gpu"], int(recording.stdout)
+    return harness.report("--gpu", recording.trail)["gpu"], *map(int, recording.stdout.split())
 
 
 @pytest.mark.parametrize("fault, kind, name", [
@@ -18,9 +18,12 @@ def record_fault(folder, fault):
     ("sync_in_loop", "synchronization", "clFinish"),
     ("tiny_kernels", "launch_bound", "spin")])
 def test_a_planted_fault_is_the_top_finding(tmp_path, fault, kind, name):
-    gpu, idle_ns = record_fault(tmp_path, fault)
+    gpu, idle_ns, brief_ns = record_fault(tmp_path, fault)
     top = gpu["findings"][0]
-    assert (top["kind"], top["name"], top["stake_ns"]) == (kind, name, pytest.approx(idle_ns, 0.1))
+    assert (top["kind"], top["name"]) == (kind, name)
+    # In a storm, a long gap is not planted: PoCL or the program has lost its CPU.
+    planted_ns = brief_ns if fault == "tiny_kernels" else idle_ns
+    assert 0.9 * planted_ns <= top["stake_ns"] <= 1.1 * idle_ns
 
 
 def test_a_busy_device_has_no_finding(tmp_path):

@@ -1,5 +1,5 @@
 // Usage: faults NAME. Plants one fault, and prints the nanoseconds for which the device was idle
-// between its kernels, by the driver's own account.
+// between its kernels, by the driver's own account: in all, and in gaps of under 100 us.
 #include "device.h"
 
 #include <string.h>
@@ -7,7 +7,7 @@
 #include <time.h>
 
 enum {
-    MAX_KERNELS = 4000,
+    MAX_KERNELS = 20000, // so that the storm is long beside one turn of the scheduler
     LONG_ROUNDS = 5 * 1000 * 1000,
 };
 
@@ -107,10 +107,13 @@ int main(int argc, char **argv)
         if (!strcmp(argv[1], faults[i].name))
             faults[i].plant();
     CHECK(clFinish(device.queue));
-    cl_ulong idle_ns = 0;
-    for (size_t i = 1; i < event_count; i++)
-        idle_ns +=
+    cl_ulong idle_ns = 0, brief_ns = 0;
+    for (size_t i = 1; i < event_count; i++) {
+        cl_ulong gap_ns =
             time_of(i, CL_PROFILING_COMMAND_START) - time_of(i - 1, CL_PROFILING_COMMAND_END);
-    printf("%lu\n", idle_ns);
+        idle_ns += gap_ns;
+        brief_ns += gap_ns < 100000 ? gap_ns : 0;
+    }
+    printf("%lu %lu\n", idle_ns, brief_ns);
     return 0;
 }
