@@ -1,6 +1,7 @@
 #include "record/sensors/counters.h"
 
-#include <dirent.h>
+#include "record/sampling/proc_files.h"
+
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
@@ -113,16 +114,13 @@ static int open_on_process(struct counter *counter, pid_t pid)
     if (!pid)
         return open_on_thread(counter, 0);
     // Listed first: a thread that starts later inherits a counter, and must not get a second.
-    autofree char *path = xasprintf("/proc/%d/task", pid);
-    autofree struct dirent **threads = NULL;
-    int count = scandir(path, &threads, NULL, NULL);
+    tid_list tids = { 0 };
+    proc_list_threads((uint32_t)pid, &tids);
     int cause = 0;
-    for (int i = 0; i < count; i++) {
-        pid_t tid = (pid_t)strtol(threads[i]->d_name, NULL, 10);
-        if (tid && (!cause || cause == ESRCH))
-            cause = open_on_thread(counter, tid);
-        free(threads[i]);
-    }
+    vector_for_each (tid, &tids)
+        if (!cause || cause == ESRCH)
+            cause = open_on_thread(counter, (pid_t)*tid);
+    vector_deinit(&tids);
     if (cause && cause != ESRCH)
         return cause;
     return counter->fds.count ? 0 : ESRCH;

@@ -1,6 +1,7 @@
 #include "record/sensors/process_usage.h"
 
 #include "base/memory.h"
+#include "record/sampling/proc_files.h"
 #include "record/sensors/kernel_files.h"
 
 #include <dirent.h>
@@ -83,20 +84,22 @@ static bool parse_memory(const char *status, struct usage *usage)
     return usage->memory_bytes;
 }
 
+static bool read_thread_status(uint32_t pid, uint32_t tid, char text[static STATUS_BYTES])
+{
+    autofree char *folder = xasprintf("/proc/%u/task/%u", pid, tid);
+    return read_text(folder, "status", text, STATUS_BYTES);
+}
+
 // Once the main thread has ended, only the others show the process's memory.
 static void read_memory_of_a_thread(uint32_t pid, struct usage *usage)
 {
-    autofree char *path = xasprintf("/proc/%u/task", pid);
-    DIR *directory = opendir(path);
-    if (!directory)
-        return;
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        autofree char *name = xasprintf("%s/status", entry->d_name);
-        char text[STATUS_BYTES];
-        if (read_text(path, name, text, sizeof(text)) && parse_memory(text, usage))
+    tid_list tids = { 0 };
+    proc_list_threads(pid, &tids);
+    char text[STATUS_BYTES];
+    vector_for_each (tid, &tids)
+        if (read_thread_status(pid, *tid, text) && parse_memory(text, usage))
             break;
-    }
-    closedir(directory);
+    vector_deinit(&tids);
 }
 
 bool usage_read(uint32_t pid, uint64_t clock_ns, struct usage *ret)
@@ -129,17 +132,14 @@ uint64_t usage_read_new_switches(uint32_t pid, const struct usage *usage, struct
     if (!first)
         return 0;
     uint64_t more = note_switches(threads, &now, pid, first);
-    autofree char *path = xasprintf("/proc/%u/task", pid);
-    DIR *directory = usage->thread_count > 1 ? opendir(path) : NULL;
-    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-        uint64_t tid = strtoull(entry->d_name, NULL, 10);
-        autofree char *name = xasprintf("%s/status", entry->d_name);
-        char text[STATUS_BYTES];
-        if (tid && tid != pid && read_text(path, name, text, sizeof(text)))
-            more += note_switches(threads, &now, tid, parse_switches(text));
-    }
-    if (directory)
-        closedir(directory);
+    tid_list tids = { 0 };
+    if (usage->thread_count > 1)
+        proc_list_threads(pid, &tids);
+    char text[STATUS_BYTES];
+    vector_for_each (tid, &tids)
+        if (*tid != pid && read_thread_status(pid, *tid, text))
+            more += note_switches(threads, &now, *tid, parse_switches(text));
+    vector_deinit(&tids);
     map_deinit(threads);
     *threads = now;
     return more;
