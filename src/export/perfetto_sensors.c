@@ -114,40 +114,29 @@ static void write_step(struct trace *trace, const struct series *series, bool is
         write_counter(&trace->events, series->track, step->end_ns, 0);
 }
 
-// A reading may begin before its process's program did, and nothing is drawn there: see
-// track_time().
-static struct step step_of(const struct trace *trace, const struct timeline_reading *reading)
-{
-    struct step step = { reading->start_ns, reading->end_ns, (double)reading->peak };
-    if (reading->process != TIMELINE_NONE)
-        step.start_ns = MAX(step.start_ns, trace->catalog->processes[reading->process].start_ns);
-    if (step.start_ns > reading->start_ns && step.start_ns < step.end_ns &&
-        !sensor_is_level(reading->sensor))
-        step.value *=
-            (double)(step.end_ns - step.start_ns) / (double)(step.end_ns - reading->start_ns);
-    return step;
-}
-
-static void plot_reading(void *context, const struct timeline_reading *reading)
+static void plot_reading(void *context, const struct timeline_reading *whole)
 {
     struct plot *plot = context;
-    const struct map_entry *entry = map_find(&plot->by_series, reading->series);
+    const struct map_entry *entry = map_find(&plot->by_series, whole->series);
     struct series *series = entry ? entry->pointer : NULL;
-    struct step next = step_of(plot->trace, reading);
-    if (!series || series->is_left_out || next.start_ns >= next.end_ns)
+    // Nothing is drawn before its process's program began: see track_time().
+    const struct timeline_process *processes = plot->trace->catalog->processes;
+    uint64_t from_ns = whole->process == TIMELINE_NONE ? 0 : processes[whole->process].start_ns;
+    struct timeline_reading reading = *whole;
+    if (!series || series->is_left_out || !reading_clip(&reading, from_ns, UINT64_MAX))
         return;
     struct step *step = &series->step;
-    if (series->track && next.start_ns < step->start_ns + MIN(plot->cell_ns, ~step->start_ns)) {
-        step->end_ns = MAX(step->end_ns, next.end_ns);
-        step->value = sensor_is_level(series->sensor) ? MAX(step->value, next.value)
-                                                      : step->value + next.value;
+    if (series->track && reading.start_ns < step->start_ns + MIN(plot->cell_ns, ~step->start_ns)) {
+        step->end_ns = MAX(step->end_ns, reading.end_ns);
+        step->value = sensor_is_level(series->sensor) ? MAX(step->value, (double)reading.peak)
+                                                      : step->value + (double)reading.value;
         return;
     }
     if (series->track)
-        write_step(plot->trace, series, next.start_ns <= step->end_ns);
+        write_step(plot->trace, series, reading.start_ns <= step->end_ns);
     else
-        series->track = add_sensor_track(plot->trace, reading);
-    *step = next;
+        series->track = add_sensor_track(plot->trace, &reading);
+    *step = (struct step){ reading.start_ns, reading.end_ns, (double)reading.peak };
 }
 
 void write_sensors(struct trace *trace, struct timeline *timeline,

@@ -19,6 +19,9 @@ struct timeline_reading {
     uint64_t peak; // of a level within the stretch
 };
 
+// False if nothing of it is in the window. Adjacent windows' shares add up exactly.
+bool reading_clip(struct timeline_reading *reading, uint64_t from_ns, uint64_t to_ns);
+
 // The reading lasts only for the call. Those of one series come in time order.
 typedef void reading_visitor(void *context, const struct timeline_reading *reading);
 

@@ -64,11 +64,10 @@ static uint32_t find_process(const struct sensor_replay *replay, uint32_t pid, u
                                                                 : TIMELINE_NONE;
 }
 
-// False if nothing of it is in the window. Adjacent windows' shares add up exactly.
-static bool clip(const struct pass *pass, struct timeline_reading *reading)
+bool reading_clip(struct timeline_reading *reading, uint64_t from_ns, uint64_t to_ns)
 {
-    uint64_t from_ns = MAX(reading->start_ns, pass->from_ns);
-    uint64_t to_ns = MIN(reading->end_ns, pass->to_ns);
+    from_ns = MAX(reading->start_ns, from_ns);
+    to_ns = MIN(reading->end_ns, to_ns);
     if (from_ns >= to_ns)
         return false;
     if (!sensor_is_level(reading->sensor)) {
@@ -107,7 +106,7 @@ static void replay_reading(const struct sensor_replay *replay, const struct stor
             (replay->selected && !replay->selected[reading.process]))
             return;
     }
-    if (!clip(replay->pass, &reading))
+    if (!reading_clip(&reading, replay->pass->from_ns, replay->pass->to_ns))
         return;
     const uint32_t identity[] = { reading.sensor, reading.source, reading.process, reading.gpu };
     reading.series =

@@ -317,8 +317,8 @@ def test_tracks_agree_with_the_report_within_any_budget(tmp_path, limit):
     drawn = {name: value for _, name, value in tracks}
     used = totals(trail, "--from", f"{report(trail)['processes'][0]['start_ns']}ns")
     assert drawn["I/O written (bytes/s)"] == pytest.approx(used["written"])
-    assert drawn["Minor page faults (1/s)"] == pytest.approx(used["minor_faults"], abs=1)
-    assert drawn["Context switches (1/s)"] == pytest.approx(used["context_switches"], abs=1)
+    assert drawn["Minor page faults (1/s)"] == pytest.approx(used["minor_faults"])
+    assert drawn["Context switches (1/s)"] == pytest.approx(used["context_switches"])
     assert drawn["CPU use (%)"] == pytest.approx(used["cpu_time"] / 1e7)
     assert drawn["Memory (bytes)"] == max(peaks(trail))
 
