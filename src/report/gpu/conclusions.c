@@ -81,6 +81,8 @@ static void list_causes(struct analysis *analysis, const struct stages *stages)
             number->value = device->causes.count;
         }
         device->causes.items[number->value - 1].idle_ns += tally->total_ns;
+        if (stage.cause == CAUSE_PAUSED && key->phase == PHASE_STEADY)
+            device->paused_ns += tally->total_ns;
     }
     for (size_t i = 0; i < analysis->report->device_count; i++)
         vector_sort(&analysis->report->devices[i].causes, compare_causes);
@@ -101,10 +103,7 @@ static int compare_findings(const void *left, const void *right)
 static bool is_worth_saying(const struct gpu_report *report, const struct finding *finding)
 {
     const struct gpu_device *device = &report->devices[finding->device];
-    uint64_t working_ns = gpu_working_ns(device);
-    vector_for_each (cause, &device->causes)
-        if (cause->cause == CAUSE_PAUSED && cause->phase == PHASE_STEADY)
-            working_ns -= cause->idle_ns;
+    uint64_t working_ns = gpu_working_ns(device) - device->paused_ns;
     return finding->count >= min_counts[finding->fault] && finding->stake_ns >= MIN_STAKE_NS &&
            finding->stake_ns >= working_ns / 100 * MIN_STAKE_PERCENT;
 }

@@ -93,6 +93,7 @@ struct gpu_device {
     size_t source;
     uint64_t operations;
     uint64_t busy_ns[ACTIVITY_COUNT], idle_ns[PHASE_COUNT];
+    uint64_t paused_ns; // of the steady idle time
     struct spread latency_ns, queue_depth;
     struct stretch launch_bound; // the longest
     struct memory_use memory;
