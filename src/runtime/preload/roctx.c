@@ -54,9 +54,10 @@ static int set_paused(uint64_t tid, bool is_paused)
         return -1;
     if (tid || (!is_paused && thread_has_calls()))
         thread_emit_value(WIRE_THREAD_PAUSE, is_paused);
-    if (!tid)
-        process_emit_value(WIRE_PAUSE, is_paused);
-    counting_restart();
+    if (tid)
+        counting_restart();
+    else
+        marker_set_paused(is_paused);
     return 0;
 }
 
