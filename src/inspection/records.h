@@ -21,6 +21,7 @@ enum inspection_kind {
     INSPECTION_MEMORY = 32,
 
     INSPECTION_TRACE = 40,
+    INSPECTION_TRACE_END,
 
     INSPECTION_HANG = 48,
 

@@ -1,0 +1,48 @@
+// The Compute Sanitizer API and the CUDA driver, found at run time.
+#pragma once
+
+#include <sanitizer.h>
+#include <stdbool.h>
+
+#define SANITIZER_FUNCTIONS(X)                                                                     \
+    X(AddPatches)                                                                                  \
+    X(Alloc)                                                                                       \
+    X(AllocHost)                                                                                   \
+    X(EnableCallback)                                                                              \
+    X(GetFunctionPcAndSize)                                                                        \
+    X(GetResultString)                                                                             \
+    X(GetStreamHandle)                                                                             \
+    X(MemcpyDeviceToHost)                                                                          \
+    X(MemcpyHostToDeviceAsync)                                                                     \
+    X(Memset)                                                                                      \
+    X(PatchInstructions)                                                                           \
+    X(PatchModule)                                                                                 \
+    X(SetLaunchCallbackData)                                                                       \
+    X(StreamSynchronize)                                                                           \
+    X(Subscribe)
+
+// sanitizer.Alloc is sanitizerAlloc, and so on.
+extern struct sanitizer {
+#define DECLARE(name) __typeof__(sanitizer##name) *(name);
+    SANITIZER_FUNCTIONS(DECLARE)
+#undef DECLARE
+    Sanitizer_SubscriberHandle subscriber;
+} sanitizer;
+
+#define DRIVER_FUNCTIONS(X)                                                                        \
+    X(CtxSetCurrent)                                                                               \
+    X(StreamCreate)                                                                                \
+    X(ThreadExchangeStreamCaptureMode)
+
+// No callback may call these.
+extern struct driver {
+#define DECLARE(name) __typeof__(cu##name) *(name);
+    DRIVER_FUNCTIONS(DECLARE)
+#undef DECLARE
+} driver;
+
+// Loads the library and becomes its one subscriber, or gives the user one notice and returns false.
+bool sanitizer_open(Sanitizer_CallbackFunc callback);
+
+// True on success. Otherwise it tells the user that kernels are not inspected, since `step` failed.
+bool sanitizer_check(SanitizerResult result, const char *step);

@@ -1,0 +1,42 @@
+// Decodes what warps did, for the views of --trace and --races and for export. See
+// inspection/trace.h for the kinds and their order.
+#pragma once
+
+#include "inspection/trace.h"
+#include "timeline/inspection.h"
+
+// It lasts only for the call that is given it.
+struct warp_event {
+    const struct inspected_launch *launch;
+    const struct inspected_function *function; // the kernel, or one that it called
+    uint32_t offset;
+    enum warp_event_kind kind;
+    unsigned flags;      // warp_event_flags
+    uint32_t size_bytes; // for each lane; at most WARP_MAX_ACCESS_BYTES
+    uint64_t block;      // x + grid[0] * (y + grid[1] * z); inside the grid
+    uint32_t warp;       // inside the block
+    uint32_t lanes;      // a bit for each that took part; never 0
+    // If the kind has addresses, that of a lane which took part is base + lane_offsets[lane].
+    uint64_t base;
+    uint64_t lane_offsets[WARP_LANES];
+    uint64_t shape; // a hash of `lanes` and their offsets, for caching by
+    uint64_t args[WARP_MAX_ARGS];
+    // With WARP_HAS_VALUES, size_bytes for each lane that took part, with no gaps.
+    const uint8_t *values;
+};
+
+struct warp_visitor {
+    void *context;
+    void (*event)(void *context, const struct warp_event *event);
+    // May be NULL. Called once for each launch, after its events. One that is not whole lacks some:
+    // the trail reached its size limit or is damaged, or the kernel never ended.
+    void (*launch_end)(void *context, const struct inspected_launch *launch, bool is_whole);
+};
+
+// Events of different blocks and launches interleave.
+void warp_events_read(struct inspection *inspection, const struct warp_visitor *visitor);
+
+static inline uint64_t warp_event_address(const struct warp_event *event, unsigned lane)
+{
+    return event->base + event->lane_offsets[lane];
+}
