@@ -1,29 +1,39 @@
-// Prints the cost of launching an empty kernel: the best of 7 rounds.
-// Expected: 350001 launches of empty, on one stream.
-#include <algorithm>
+// Prints the cost of launching an empty kernel, for each of 7 rounds: 350001 launches in all.
+// With TURNS set, it runs a round for each line of the file TURNS.in, and writes to TURNS.out.
 #include <chrono>
-#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <iostream>
+#include <string>
 
 __global__ void empty()
 {
 }
 
+static double us_per_launch(int launches)
+{
+    auto start = std::chrono::steady_clock::now();
+    for (int i = 1; i <= launches; i++) {
+        empty<<<1, 1>>>();
+        if (i % 500 == 0)
+            cudaDeviceSynchronize();
+    }
+    std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - start;
+    return took.count() / launches;
+}
+
 int main()
 {
-    const int launches = 50000;
     empty<<<1, 1>>>();
     cudaDeviceSynchronize();
-    double best_us = 1e9;
-    for (int round = 0; round < 7; round++) {
-        auto start = std::chrono::steady_clock::now();
-        for (int i = 1; i <= launches; i++) {
-            empty<<<1, 1>>>();
-            if (i % 500 == 0)
-                cudaDeviceSynchronize();
-        }
-        std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - start;
-        best_us = std::min(best_us, took.count() / launches);
+    if (const char *turns = std::getenv("TURNS")) {
+        std::ifstream in(turns + std::string(".in"));
+        std::ofstream out(turns + std::string(".out"));
+        for (int launches; in >> launches;)
+            out << us_per_launch(launches) << std::endl;
+    } else {
+        for (int round = 0; round < 7; round++)
+            std::cout << us_per_launch(50000) << " us per launch\n";
     }
-    std::printf("%.3f us per launch\n", best_us);
     return cudaGetLastError() != cudaSuccess;
 }

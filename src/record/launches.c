@@ -127,6 +127,24 @@ static void keep_running(struct launches *launches, const struct delivery *deliv
     *vector_push(&launches->running) = running;
 }
 
+// Returns the delivery's arguments, which have grown if it is a graph's work.
+static const uint8_t *add_captured_ranges(struct launches *launches, struct delivery *delivery,
+                                          const uint8_t *args)
+{
+    struct args ranges = graph_nodes_ranges(&launches->nodes, delivery->node);
+    if (!ranges.count)
+        return args;
+    struct arg storage[MAX_ARGS];
+    struct cursor given = cursor_over(args, delivery->args_bytes);
+    struct args all = get_args(&given, storage);
+    for (size_t i = 0; i < ranges.count && all.count < MAX_ARGS; i++)
+        storage[all.count++] = ranges.items[i];
+    launches->joined_args.count = 0;
+    put_args(&launches->joined_args, all);
+    delivery->args_bytes = launches->joined_args.count;
+    return launches->joined_args.items;
+}
+
 static void join(struct launches *launches, struct delivery *delivery, const uint8_t *args)
 {
     struct stored_work *work = &delivery->work;
@@ -147,6 +165,7 @@ static void join(struct launches *launches, struct delivery *delivery, const uin
     }
     if (launch ? !launch->link : delivery->is_muted)
         return;
+    args = add_captured_ranges(launches, delivery, args);
     if (delivery->is_unfinished && finished_ticks > work->latest_ticks) {
         work->flags |= WORK_UNFINISHED;
         if (launches->running.count < MAX_RUNNING) {
@@ -162,8 +181,9 @@ void launches_join(struct launches *launches)
     size_t args_bytes = 0;
     for (size_t i = 0; i < launches->ripe_count; i++) {
         struct delivery *delivery = &launches->deliveries.items[i];
-        join(launches, delivery, launches->delivered_args.items + args_bytes);
+        const uint8_t *args = launches->delivered_args.items + args_bytes;
         args_bytes += delivery->args_bytes;
+        join(launches, delivery, args);
     }
     vector_remove_front(&launches->deliveries, launches->ripe_count);
     vector_remove_front(&launches->delivered_args, args_bytes);
@@ -214,6 +234,8 @@ void launches_finish(struct launches *launches, uint64_t end_ticks)
         free(entry->pointer);
     map_deinit(&launches->by_plugin_link);
     waits_deinit(&launches->waits);
+    graph_nodes_deinit(&launches->nodes);
+    vector_deinit(&launches->joined_args);
     vector_deinit(&launches->deliveries);
     vector_deinit(&launches->delivered_args);
     vector_deinit(&launches->running);

@@ -1,6 +1,7 @@
 // Joins one process's device work with the calls that enqueued it and the waits that covered it.
 #pragma once
 
+#include "record/graph_nodes.h"
 #include "record/waits.h"
 #include "record/work_output.h"
 
@@ -20,7 +21,7 @@ enum launch_state {
 struct delivery {
     struct stored_work work; // its name, device, stream, size and times; latest_ticks is now
     uint32_t context;
-    uint64_t plugin_link;
+    uint64_t plugin_link, node;
     bool is_muted, is_unfinished;
     size_t args_bytes;
 };
@@ -32,6 +33,8 @@ struct launches {
     struct map by_plugin_link;
     struct launch_list lists[LAUNCH_STATE_COUNT];
     struct waits waits;
+    struct graph_nodes nodes;
+    byte_buffer joined_args;
     VECTOR(struct delivery) deliveries;
     byte_buffer delivered_args;
     size_t ripe_count;

@@ -1,5 +1,6 @@
 #include "record/names.h"
 
+#include "record/call_layouts.h"
 #include "symbols/symbols.h"
 
 enum {
@@ -44,8 +45,16 @@ void names_deinit(struct names *names)
 
 struct plugin_name {
     uint32_t ids[NAME_KIND_COUNT]; // plus 1, once it has been used as that kind
+    struct call_layout *layout;    // once it has been used as one
     char text[];
 };
+
+static void plugin_name_destroy(struct plugin_name *name)
+{
+    if (name)
+        free(name->layout);
+    free(name);
+}
 
 void plugin_names_add(struct plugin_names *plugin, uint64_t number, const char *text)
 {
@@ -55,7 +64,7 @@ void plugin_names_add(struct plugin_names *plugin, uint64_t number, const char *
     struct plugin_name *name = xcalloc(1, sizeof(*name) + size);
     memcpy(name->text, text, size);
     struct map_entry *entry = map_insert(&plugin->by_number, number);
-    free(entry->pointer);
+    plugin_name_destroy(entry->pointer);
     entry->pointer = name;
 }
 
@@ -100,6 +109,16 @@ uint32_t plugin_names_function(struct plugin_names *plugin, struct names *names,
     return name->ids[NAME_FUNCTION] - 1;
 }
 
+const struct call_layout *plugin_names_layout(struct plugin_names *plugin, struct names *names,
+                                              uint64_t number)
+{
+    const struct map_entry *entry = map_find(&plugin->by_number, number);
+    struct plugin_name *name = entry ? entry->pointer : NULL;
+    if (name && !name->layout)
+        name->layout = call_layout_parse(names, name->text);
+    return name ? name->layout : NULL;
+}
+
 void plugin_names_copy(struct plugin_names *to, const struct plugin_names *from)
 {
     map_for_each (entry, &from->by_number)
@@ -109,6 +128,6 @@ void plugin_names_copy(struct plugin_names *to, const struct plugin_names *from)
 void plugin_names_deinit(struct plugin_names *plugin)
 {
     map_for_each (entry, &plugin->by_number)
-        free(entry->pointer);
+        plugin_name_destroy(entry->pointer);
     map_deinit(&plugin->by_number);
 }

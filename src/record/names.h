@@ -33,5 +33,8 @@ uint32_t plugin_names_id(struct plugin_names *plugin, struct names *names, uint6
 // not keep the function.
 uint32_t plugin_names_function(struct plugin_names *plugin, struct names *names,
                                struct function_filter *filter, uint64_t number);
+// NULL for an unknown number.
+const struct call_layout *plugin_names_layout(struct plugin_names *plugin, struct names *names,
+                                              uint64_t number);
 void plugin_names_copy(struct plugin_names *to, const struct plugin_names *from);
 void plugin_names_deinit(struct plugin_names *plugin);

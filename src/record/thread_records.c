@@ -1,5 +1,6 @@
 // The records in a thread's ring: markers, API calls, device work, and news about its stacks.
 
+#include "record/call_layouts.h"
 #include "record/thread_hot.h"
 #include "record/thread_messages.h"
 #include "record/thread_samples.h"
@@ -163,7 +164,8 @@ static void read_plain(struct cursor *payload, void *to, size_t size)
     memcpy(to, part.at, cursor_left(&part));
 }
 
-static void begin_call(struct incoming *record, uint64_t plugin_link, struct args args)
+static void begin_call(struct incoming *record, uint32_t name, uint64_t plugin_link,
+                       struct args args)
 {
     struct thread *thread = record->thread;
     struct call_stack *stack = thread->stacks.current;
@@ -172,7 +174,7 @@ static void begin_call(struct incoming *record, uint64_t plugin_link, struct arg
         launches_begin(&thread->process->launches, plugin_link, link, link ? thread_id(thread) : 0,
                        thread->ticks);
     if (thread_can_enter(thread, stack)) {
-        enter(thread, stack, plugin_name(record, record->value, NAME_API_CALL), link, args);
+        enter(thread, stack, name, link, args);
         thread->tally.api_calls++;
     }
     if (thread->api_calls.count == MAX_API_DEPTH) // the oldest were jumped out of
@@ -186,7 +188,8 @@ static void take_call_begin(struct incoming *record)
 {
     uint64_t plugin_link = 0;
     read_plain(record->payload, &plugin_link, sizeof(plugin_link));
-    begin_call(record, plugin_link, (struct args){ 0 });
+    begin_call(record, plugin_name(record, record->value, NAME_API_CALL), plugin_link,
+               (struct args){ 0 });
 }
 
 static void take_call_begin_with(struct incoming *record)
@@ -194,7 +197,31 @@ static void take_call_begin_with(struct incoming *record)
     uint64_t plugin_link = get_varint(record->payload);
     struct args args = read_args(record);
     if (!record->payload->failed)
-        begin_call(record, plugin_link, args);
+        begin_call(record, plugin_name(record, record->value, NAME_API_CALL), plugin_link, args);
+}
+
+static void take_call_begin_packed(struct incoming *record)
+{
+    struct thread *thread = record->thread;
+    uint64_t plugin_link = 0;
+    read_plain(record->payload, &plugin_link, sizeof(plugin_link));
+    const struct call_layout *layout = plugin_names_layout(&thread->process->plugin_names,
+                                                           &thread->recorder->names, record->value);
+    record->payload->failed |= !layout;
+    if (!record->payload->failed)
+        begin_call(record, layout->name, plugin_link,
+                   call_layout_unpack(layout, *record->payload, record->storage));
+}
+
+// `args` are in the record's storage.
+static struct args with_result(struct incoming *record, struct args args, uint64_t result)
+{
+    if (!result || args.count == MAX_ARGS)
+        return args;
+    record->storage[args.count] =
+        (struct arg){ names_id_of_text(&record->thread->recorder->names, NAME_LABEL, "result"),
+                      ARG_LABEL, .as_label = plugin_name(record, result, NAME_LABEL) };
+    return (struct args){ record->storage, args.count + 1 };
 }
 
 static void leave_api_call(struct thread *thread, const struct open_api_call *call,
@@ -246,7 +273,7 @@ static void take_call_end(struct incoming *record)
         return;
     if (waited_for_ticks)
         waits_add(&launches->waits, end.context, end.stream, waited_for_ticks, thread->ticks);
-    end_call(record, end, promised, kind, device, args);
+    end_call(record, end, promised, kind, device, with_result(record, args, record->value));
 }
 
 static void take_call_end_at(struct incoming *record)
@@ -267,7 +294,7 @@ static void take_call_end_at(struct incoming *record)
 static void take_call_promise(struct incoming *record)
 {
     struct {
-        uint32_t is_copy, device, context, stream;
+        uint32_t is_copy : 1, result : 31, device, context, stream;
     } words = { 0 };
     read_plain(record->payload, &words, sizeof(words));
     struct launch_end end = { .ticks = record->thread->ticks,
@@ -276,7 +303,21 @@ static void take_call_promise(struct incoming *record)
                               .stream = words.stream };
     if (!record->payload->failed)
         end_call(record, end, record->value, words.is_copy ? NAME_COPY : NAME_KERNEL, words.device,
-                 (struct args){ 0 });
+                 with_result(record, (struct args){ 0 }, words.result));
+}
+
+static void take_graph_node(struct incoming *record)
+{
+    struct thread *thread = record->thread;
+    struct graph_nodes *nodes = &thread->process->launches.nodes;
+    struct {
+        uint64_t node, original;
+    } words = { 0 };
+    read_plain(record->payload, &words, sizeof(words));
+    if (words.original)
+        graph_nodes_copy(nodes, words.node, words.original);
+    else
+        graph_nodes_capture(nodes, &thread->recorder->names, words.node, &thread->stacks);
 }
 
 static void take_work(struct incoming *record)
@@ -291,6 +332,7 @@ static void take_work(struct incoming *record)
     delivery.context = get_u32(payload);
     work->stream = get_u32(payload);
     delivery.plugin_link = get_varint(payload);
+    delivery.node = get_varint(payload);
     work->start_ticks = get_varint(payload);
     work->end_ticks = get_varint(payload);
     work->size_bytes = get_varint(payload);
@@ -391,10 +433,12 @@ bool thread_take_record(struct thread *thread, struct ring_event *event)
         [WIRE_COUNTER] = take_counter,
         [WIRE_CALL_BEGIN] = take_call_begin,
         [WIRE_CALL_BEGIN_WITH] = take_call_begin_with,
+        [WIRE_CALL_BEGIN_PACKED] = take_call_begin_packed,
         [WIRE_CALL_END] = take_call_end,
         [WIRE_CALL_END_AT] = take_call_end_at,
         [WIRE_CALL_PROMISE] = take_call_promise,
         [WIRE_WORK] = take_work,
+        [WIRE_GRAPH_NODE] = take_graph_node,
         [WIRE_FORK] = take_fork,
     };
     enum wire_record_type type = wire_type(event->slot);

@@ -37,7 +37,8 @@ struct plugin_arg {
 };
 
 enum {
-    PLUGIN_MAX_ARGS = 64
+    PLUGIN_MAX_ARGS = 64,
+    PLUGIN_MAX_PACKED_BYTES = 120,
 };
 
 // Where work runs. Contexts and streams are numbered by the plugin, for each process.
@@ -73,6 +74,7 @@ struct plugin_call_end {
     struct plugin_queue queue;
     const struct plugin_arg *args;
     size_t arg_count;
+    plugin_name result; // if not 0, the label of one more argument, "result"
 };
 
 // One kernel, copy or memset, with its times exactly as the vendor gave them.
@@ -81,6 +83,7 @@ struct plugin_work {
     plugin_name name; // mangled C++ names are demangled later
     struct plugin_queue queue;
     uint64_t link; // of the call that enqueued it, or 0
+    uint64_t node; // of a graph, as graph_node() was told, or 0
     // In host ticks, unless device_clock() was called for the device. 0 is unknown. A start with no
     // end is work that was still running.
     uint64_t start_ticks, end_ticks;
@@ -152,6 +155,11 @@ struct plugin_host {
     void (*call_begin)(plugin_name name, uint64_t link);
     void (*call_begin_with)(plugin_name name, uint64_t link, const struct plugin_arg *args,
                             size_t count);
+    // The cheapest way to pass arguments: a struct of whole words, as it lies. The name's text is
+    // the call's, and then for each argument "\x1f" and "NAME TYPE OFFSET SIZE". The types are
+    // plugin_arg_types, other than a double, a text or a label.
+    void (*call_begin_packed)(plugin_name name, uint64_t link, const void *parameters,
+                              size_t size_bytes);
     void (*call_end)(const struct plugin_call_end *end);
     // A plain end, which may be dated back as far as the thread's last event. UINT64_MAX is now.
     void (*call_end_at)(uint64_t ticks);
@@ -164,6 +172,11 @@ struct plugin_host {
     // The device's clock read `device_ticks` at `host_ticks`. Report two pairs or more over the
     // run.
     void (*device_clock)(uint32_t device, uint64_t device_ticks, uint64_t host_ticks);
+    // A node was added to a graph. Its work belongs to the ranges that this thread has pushed, or
+    // to those of the node that it is a copy of, unless that is 0.
+    void (*graph_node)(uint64_t node, uint64_t original);
+    // From now on, the user hears of it if the program is refused CUPTI.
+    void (*took_cupti)(void);
     // The time of this call is the work's delivery, its last upper bound.
     void (*work)(const struct plugin_work *work);
 

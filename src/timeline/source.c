@@ -410,7 +410,8 @@ struct args source_get_args(const struct source *source, struct cursor *cursor,
     for (size_t i = 0; i < args.count; i++) {
         storage[i].name = source_name(source, storage[i].name, 1U << NAME_LABEL);
         if (storage[i].type == ARG_LABEL)
-            storage[i].as_label = source_name(source, storage[i].as_label, 1U << NAME_LABEL);
+            storage[i].as_label =
+                source_name(source, storage[i].as_label, 1U << NAME_LABEL | 1U << NAME_RANGE);
     }
     return args;
 }

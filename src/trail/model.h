@@ -68,8 +68,13 @@ struct arg {
 };
 
 enum {
-    MAX_ARGS = 64
+    MAX_ARGS = 64,
+    MAX_CAPTURED_RANGES = 16,
 };
+
+// A graph's work has an argument for each range that was open at its capture: "captured_in[0]" is
+// the outermost. Each is a label, which names the range itself.
+#define CAPTURED_RANGE_PREFIX "captured_in["
 
 struct args {
     const struct arg *items;

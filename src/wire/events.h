@@ -53,20 +53,24 @@ enum wire_record_type {
     WIRE_UNWIND,     // value: the stack pointer that longjmp() or a catch restores
     WIRE_STACK,      // value: its lowest address. size, is for signals, the thread's stack pointer
     WIRE_CALLED,     // value: the function's return address. The slots of an entry hook
-    WIRE_THREAD_PAUSE,    // value: 1 to pause this thread alone, 0 to resume
-    WIRE_PUSH,            // value: the domain's <name>. text, <args>
-    WIRE_POP,             // value: the domain's <name>
-    WIRE_START,           // value: id. text, <args>
-    WIRE_STOP,            // value: id
-    WIRE_MARK,            // text, <args>
-    WIRE_COUNTER,         // text, the bits of a double
-    WIRE_CALL_BEGIN,      // value: <name>. link, as a plain 64-bit word
-    WIRE_CALL_BEGIN_WITH, // value: <name>. link, <args>
-    WIRE_CALL_END,        // promised <name>, is a copy, blocking, waited-for ticks, <queue>, <args>
-    WIRE_CALL_END_AT,     // the ticks at which it ended, as a plain 64-bit word
+    WIRE_THREAD_PAUSE,      // value: 1 to pause this thread alone, 0 to resume
+    WIRE_PUSH,              // value: the domain's <name>. text, <args>
+    WIRE_POP,               // value: the domain's <name>
+    WIRE_START,             // value: id. text, <args>
+    WIRE_STOP,              // value: id
+    WIRE_MARK,              // text, <args>
+    WIRE_COUNTER,           // text, the bits of a double
+    WIRE_CALL_BEGIN,        // value: <name>. link, as a plain 64-bit word
+    WIRE_CALL_BEGIN_WITH,   // value: <name>. link, <args>
+    WIRE_CALL_BEGIN_PACKED, // value: a <name> with a layout. link, as a plain word, then a struct
+    // value: the result's <name>, or 0.
+    WIRE_CALL_END,    // promised <name>, is a copy, blocking, waited-for ticks, <queue>, <args>
+    WIRE_CALL_END_AT, // the ticks at which it ended, as a plain 64-bit word
     // The short end of a call that only promised. value: <name>. Four plain 32-bit words:
-    WIRE_CALL_PROMISE, // is a copy, <queue>
-    WIRE_WORK, // value: <name>. is a copy, unfinished, <queue>, link, start, end, bytes, <args>
+    WIRE_CALL_PROMISE, // is a copy | the result's <name> << 1, <queue>
+    // value: <name>.
+    WIRE_WORK,       // is a copy, unfinished, <queue>, link, node, start, end, bytes, <args>
+    WIRE_GRAPH_NODE, // Two plain words: the node, and its original or 0
     // The CPU time that it stands for, that by the kernel's ticks, the user's part of that,
     WIRE_TICK,      // <snapshot>
     WIRE_WAIT_SITE, // value: its number. <snapshot>

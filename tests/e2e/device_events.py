@@ -99,6 +99,33 @@ def check_hung(trail):
     assert [length(work) for work in events.named("quick") if work["unfinished"]] == [0, 0]
 
 
+def check_graph(trail):
+    events = Events(trail)
+    events.check_launches()
+    replays = collections.defaultdict(list)
+    for work in events.work:
+        if "grid" in work["args"]:
+            replays[work["link"]].append(
+                (work["name"], [text for key, text in work["args"].items() if "captured" in key]))
+    assert [replays[call["link"]] for call in events.calls if call["name"] == "cudaGraphLaunch"] \
+        == [[("first", ["model"]), ("second", ["model", "layer"]), ("third", [])]] * 100
+    gpu = harness.report("--gpu", trail)["gpu"]
+    assert gpu["total"]["kernels"] == 300
+    assert {row["name"]: (row["self"]["kernels"], row["total"]["kernels"])
+            for row in gpu["ranges"] if row["total"]["kernels"]} == \
+        {"step": (100, 300), "model": (100, 200), "layer": (100, 100)}
+
+
+def check_unified(trail):
+    events = Events(trail)
+    [kernel] = events.named("increment")
+    there, back = events.named("Unified HtoD"), events.named("Unified DtoH")
+    assert [sum(copy["bytes"] for copy in copies) for copies in (there, back)] == [4 << 20] * 2
+    assert {copy["args"]["cause"] for copy in there + back} == {"page fault", "speculation"}
+    assert all(kernel["start"] < copy["start"] < kernel["end"] for copy in there)
+    assert all(kernel["end"] < copy["start"] for copy in back)
+
+
 def check_torch_small(trail):
     assert harness.counts(harness.report(trail), "ranges") == {"step": 3, "forward": 3}
     events = Events(trail)

@@ -16,14 +16,16 @@ def program():
 
 def test_every_form_arrives(tmp_path, program):
     recording = harness.record(tmp_path, program)
-    assert recording.stdout == "0 1 2 2 1 0 -1 "
+    assert recording.stdout == "0 1 2 2 1 0 -1 0 1 1 0 -1 "
     events = Events(recording.trail)
     assert [(each["name"], each["domain"], each["depth"], each["args"])
             for each in events.ranges] == [
         ("push A", None, 1, {}),
         ("push W é€😀", None, 2, {}),
         ("push Ex", None, 3, {"category": "input", "color": "#ff010203", "payload": -5}),
-        ("registered é", "library", 1, {"category": 2})]
+        ("registered é", "library", 1, {"category": 2}),
+        ("level", "wide", 1, {}),
+        ("level", "wide", 2, {})]
     assert events.ranges[0]["end"] < events.ranges[3]["end"]
     assert [(each["name"], each["thread"], each["args"]) for each in events.marks] == [
         ("domain mark", "first", {"category": "output", "domain": "library"}),

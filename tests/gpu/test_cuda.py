@@ -20,6 +20,8 @@ pytestmark = [
     pytest.mark.skipif(not HAS_GPU, reason="needs an NVIDIA GPU"),
     pytest.mark.skipif(not (NVCC and CUDA_PLUGIN.exists()), reason="needs a CUDA toolkit"),
 ]
+CUPTI_FLAGS = ["-lcupti", *(flag for root in (CUDA_ROOT, f"{CUDA_ROOT}/extras/CUPTI") for flag in (
+    f"-I{root}/include", f"-L{root}/lib64", f"-Xlinker=-rpath,{root}/lib64"))]
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
 
 
@@ -31,6 +33,7 @@ def record(tmp_path_factory):
     @functools.lru_cache(maxsize=None)
     def build(source):
         harness.run(NVCC, "-O2", "-arch=native", source, f"-L{CUDA_ROOT}/lib64/stubs", "-lcuda",
+                    *(CUPTI_FLAGS if source.stem == "sharing" else []),
                     "-o", folder / source.stem, timeout=300)
         return f"./{source.stem}"
 
@@ -137,13 +140,15 @@ def test_triton_and_nvtx_under_pytorch(tmp_path):
 
 
 @needs_torch
-def test_training_has_as_many_kernels_as_torch_profiler_counts(tmp_path):
+def test_training_has_the_kernels_and_their_time_that_torch_profiler_has(tmp_path):
     script = BENCH / "train_step.py"
     counted = harness.run(sys.executable, GPU_PROGRAMS / "count_kernels.py", script, timeout=300)
     trail = harness.record(tmp_path, sys.executable, script, timeout=300).trail
     kernels = harness.report(trail)["kernels"]
     print("kernels and ns:", counted.stdout.split()[-2:], sum(row["total_ns"] for row in kernels))
     assert sum(row["calls"] for row in kernels) == int(counted.stdout.split()[-2])
+    assert sum(row["total_ns"] for row in kernels) == \
+        pytest.approx(int(counted.stdout.split()[-1]), rel=0.03)
     events = Events(trail)
     events.check_launches()
     assert {state for _, state in events.states()} == {"done"}

@@ -13,6 +13,7 @@ enum {
     MAX_TEXT_BYTES = 1024,
     MAX_NAME_BYTES = 128,
     MAX_POINTEE_BYTES = 2048,
+    RECENT_PATH_BITS = 7,
     RESERVED_ARGS =
         8, // for the result and the caller's own, which a large struct must not push out
 };
@@ -24,9 +25,33 @@ struct arguments {
     size_t text_bytes;
 };
 
-static void add(struct arguments *args, const char *name, struct plugin_arg arg)
+typedef const struct known_name *path;
+
+// "owner.member", or with no member "owner[index]". Neither text is ever freed or changed.
+static path path_below(path owner, const char *member, size_t index)
 {
-    arg.name = name_of(name)->name;
+    static __thread struct {
+        path owner, below;
+        uintptr_t step;
+    } recent[1 << RECENT_PATH_BITS];
+
+    const uint64_t mix = 0x9e3779b97f4a7c15;
+    uintptr_t step = member ? (uintptr_t)member : index;
+    __auto_type slot = &recent[((uintptr_t)owner * mix ^ step) * mix >> (64 - RECENT_PATH_BITS)];
+    if (slot->owner == owner && slot->step == step)
+        return slot->below;
+    char text[MAX_NAME_BYTES];
+    if (member)
+        snprintf(text, sizeof(text), "%s.%s", owner->text, member);
+    else
+        snprintf(text, sizeof(text), "%s[%zu]", owner->text, index);
+    *slot = (__typeof__(*slot)){ owner, name_of(text), step };
+    return slot->below;
+}
+
+static void add(struct arguments *args, path name, struct plugin_arg arg)
+{
+    arg.name = name->name;
     if (args->count < args->limit)
         args->items[args->count++] = arg;
 }
@@ -126,25 +151,21 @@ static struct plugin_arg scalar(struct arguments *args, const struct api_type *t
 
 // NOLINTBEGIN(misc-no-recursion): as deep as the descriptions, which have no cycles
 
-static void add_field(struct arguments *args, const char *name, const struct api_type *owner,
+static void add_field(struct arguments *args, path name, const struct api_type *owner,
                       const struct api_field *field, const char *base, bool follows);
 
-static void add_value(struct arguments *args, const char *name, const struct api_type *type,
+static void add_value(struct arguments *args, path name, const struct api_type *type,
                       const void *at)
 {
     if (type->kind != API_STRUCT) {
         add(args, name, scalar(args, type, at));
         return;
     }
-    for (const struct api_field *field = type->fields; field < type->fields + type->count;
-         field++) {
-        char path[MAX_NAME_BYTES];
-        snprintf(path, sizeof(path), "%s.%s", name, field->name);
-        add_field(args, path, type, field, at, true);
-    }
+    for (const struct api_field *field = type->fields; field < type->fields + type->count; field++)
+        add_field(args, path_below(name, field->name, 0), type, field, at, true);
 }
 
-static bool add_pointee(struct arguments *args, const char *name, const struct api_type *type,
+static bool add_pointee(struct arguments *args, path name, const struct api_type *type,
                         uint64_t address)
 {
     char copy[MAX_POINTEE_BYTES];
@@ -154,20 +175,17 @@ static bool add_pointee(struct arguments *args, const char *name, const struct a
     return true;
 }
 
-static bool add_list(struct arguments *args, const char *name, const struct api_type *type,
+static bool add_list(struct arguments *args, path name, const struct api_type *type,
                      uint64_t address, uint64_t length)
 {
     size_t done = 0;
-    for (; address && done < MIN(length, MAX_LIST_ITEMS); done++) {
-        char path[MAX_NAME_BYTES];
-        snprintf(path, sizeof(path), "%s[%zu]", name, done);
-        if (!add_pointee(args, path, type, address + done * type->size))
+    for (; address && done < MIN(length, MAX_LIST_ITEMS); done++)
+        if (!add_pointee(args, path_below(name, NULL, done), type, address + done * type->size))
             break;
-    }
     return done;
 }
 
-static bool add_dimensions(struct arguments *args, const char *name, const struct api_field *field,
+static bool add_dimensions(struct arguments *args, path name, const struct api_field *field,
                            uint64_t address, uint64_t length)
 {
     char copy[3 * sizeof(uint64_t)];
@@ -186,7 +204,7 @@ static bool add_dimensions(struct arguments *args, const char *name, const struc
 }
 
 // A pointer that is not or cannot be followed is shown itself.
-static void add_field(struct arguments *args, const char *name, const struct api_type *owner,
+static void add_field(struct arguments *args, path name, const struct api_type *owner,
                       const struct api_field *field, const char *base, bool follows)
 {
     if (field->form == API_VALUE) {
@@ -216,7 +234,7 @@ static void add_parameters(struct arguments *args, const struct api_type *type,
     args->limit = PLUGIN_MAX_ARGS - RESERVED_ARGS;
     for (const struct api_field *field = type->fields; field < type->fields + type->count; field++)
         if ((field->timing == API_INPUT) == inputs)
-            add_field(args, field->name, type, field, parameters,
+            add_field(args, name_of(field->name), type, field, parameters,
                       field->timing != API_OUTPUT || has_succeeded);
     args->limit = PLUGIN_MAX_ARGS;
 }
@@ -234,7 +252,7 @@ void api_call_end(const struct api_function *function, const void *parameters, c
     struct arguments args;
     add_parameters(&args, &function->parameters, parameters, false, has_succeeded);
     if (function->result)
-        add_value(&args, "result", function->result, result);
+        add_value(&args, name_of("result"), function->result, result);
     for (size_t i = 0; i < end.arg_count && args.count < args.limit; i++)
         args.items[args.count++] = end.args[i];
     end.args = args.items;

@@ -44,10 +44,11 @@ __attribute__((noinline)) void arguments_end_call(const struct api_function *fun
                                           *(const int *)data->functionReturnValue == CUDA_SUCCESS);
     struct plugin_arg args[3];
     end.args = args;
-    if (has_succeeded && given.parameters.count && (role == CALL_ALLOCATES || role == CALL_FREES))
+    bool allocates = role == CALL_ALLOCATES || role == CALL_ALLOCATES_MANAGED;
+    if (has_succeeded && given.parameters.count && (allocates || role == CALL_FREES))
         end.arg_count = api_memory(&given, data->functionParams, role == CALL_FREES, args);
     struct plugin_queue queue;
-    if (end.arg_count && role == CALL_ALLOCATES && queue_of_context(data->context, &queue))
+    if (end.arg_count && allocates && queue_of_context(data->context, &queue))
         args[end.arg_count++] = (struct plugin_arg){ name_of("allocated_on")->name, PLUGIN_UINT,
                                                      .as_uint = queue.device };
     api_call_end(&given, data->functionParams, data->functionReturnValue, has_succeeded, end);

@@ -48,8 +48,9 @@ static const struct call_kind kinds[] = {
     BARE("cu?(da)Graph@(Instantiate|Upload)*", CALL_ENQUEUES),
     BARE("cu?(da)MemPrefetch*", CALL_ENQUEUES),
 
-    BARE("cudaMalloc?(Async|FromPoolAsync|Managed)", CALL_ALLOCATES),
-    BARE("cuMem@(Alloc@(_v2|Async|FromPoolAsync|Managed)|Create)", CALL_ALLOCATES),
+    BARE("cu@(daMalloc|MemAlloc)Managed", CALL_ALLOCATES_MANAGED),
+    BARE("cudaMalloc?(Async|FromPoolAsync)", CALL_ALLOCATES),
+    BARE("cuMem@(Alloc@(_v2|Async|FromPoolAsync)|Create)", CALL_ALLOCATES),
     BARE("cudaFree?(Async)", CALL_FREES),
     BARE("cuMem@(Free@(_v2|Async)|Release)", CALL_FREES),
     BARE("cuda@(Malloc|Free|HostAlloc|HostRegister|HostUnregister)*", CALL_PLAIN),

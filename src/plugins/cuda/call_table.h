@@ -11,7 +11,8 @@ enum call_role {
     CALL_PAUSES,
     CALL_RESUMES,
     CALL_PLAIN,     // it is shown, and that is all
-    CALL_ALLOCATES, // these two suit api_memory()
+    CALL_ALLOCATES, // these three suit api_memory()
+    CALL_ALLOCATES_MANAGED,
     CALL_FREES,
     CALL_ENQUEUES, // any number of operations; the next four enqueue exactly one
     CALL_LAUNCHES,

@@ -1,5 +1,6 @@
 #include "plugins/cuda/calls.h"
 
+#include "plugins/api/packed.h"
 #include "plugins/cuda/arguments.h"
 #include "plugins/cuda/call_table.h"
 #include "plugins/cuda/queues.h"
@@ -15,8 +16,11 @@ enum {
 
 struct traced_call {
     const struct call_kind *kind;
-    const struct api_function *function; // NULL if its arguments are not shown
-    _Atomic plugin_name trail_name;      // given at first use
+    const struct api_function *function; // NULL if it is later than the headers of the build
+    // Given at first use, and here so that a launch reads nothing else.
+    _Atomic plugin_name packed_name, success;
+    _Atomic uint8_t packed_bytes;
+    atomic_bool is_prepared;
     struct call_name name;
 };
 
@@ -44,7 +48,7 @@ static void enable_domain(CUpti_CallbackDomain domain, struct traced_call *calls
         if (!kind || (kind->role == CALL_OPTIONAL && !shows_all))
             continue;
         calls[id].kind = kind;
-        calls[id].function = shows_all ? arguments_find(domain, id) : NULL;
+        calls[id].function = arguments_find(domain, id);
         calls[id].name = name;
         cupti.EnableCallback(1, cupti.subscriber, domain, id);
     }
@@ -55,12 +59,13 @@ void calls_enable(void)
     shows_all = host->wants_all_calls();
     enable_domain(CUPTI_CB_DOMAIN_DRIVER_API, driver_calls);
     enable_domain(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_calls);
-    cupti.EnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                         CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING);
-    cupti.EnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                         CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
-    cupti.EnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                         CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+    static const CUpti_CallbackId resources[] = {
+        CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+        CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,  CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+    };
+    for (size_t i = 0; i < API_COUNT_OF(resources); i++)
+        cupti.EnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
 }
 
 void calls_abandon(void)
@@ -132,6 +137,9 @@ static void note_entry(struct open_call *open, enum call_role role, const CUpti_
     case CALL_RECORDS_EVENT:
         open->wait.ticks = host->ticks();
         break;
+    case CALL_ALLOCATES_MANAGED:
+        records_enable_migrations();
+        break;
     default:
         break;
     }
@@ -189,22 +197,36 @@ static void note_success(struct open_call *open, const struct traced_call *call,
         end->waited_for_ticks = open->wait.ticks;
 }
 
+static __attribute__((noinline)) void prepare(struct traced_call *call)
+{
+    // A call that frees has more to say at its end.
+    if (call->function && call->kind->role != CALL_FREES) {
+        struct api_packing packing = api_packing_of(call->function);
+        call->packed_bytes = (uint8_t)call->function->parameters.size;
+        call->success = packing.success;
+        call->packed_name = packing.name;
+    }
+    call->is_prepared = true;
+}
+
 static void show_begin(struct traced_call *call, const CUpti_CallbackData *data, uint64_t link)
 {
-    if (call->function) {
+    if (!call->is_prepared)
+        prepare(call);
+    if (call->packed_name && data->functionParams)
+        host->call_begin_packed(call->packed_name, link, data->functionParams, call->packed_bytes);
+    else if (call->function)
         arguments_begin_call(call->function, data, link);
-        return;
-    }
-    plugin_name name = atomic_load_explicit(&call->trail_name, memory_order_relaxed);
-    if (!name)
-        call->trail_name = name = name_of(call->name.text)->name;
-    host->call_begin(name, link);
+    else
+        host->call_begin(name_of(call->name.text)->name, link);
 }
 
 static void show_end(const struct traced_call *call, const CUpti_CallbackData *data,
-                     const struct plugin_call_end *end)
+                     struct plugin_call_end *end)
 {
-    if (call->function)
+    const int *result = data->functionReturnValue;
+    end->result = call->success && result && !*result ? call->success : 0;
+    if (call->function && !end->result)
         arguments_end_call(call->function, call->kind->role, data, *end);
     else
         host->call_end(end);
@@ -241,12 +263,27 @@ static __attribute__((noinline)) void on_optional(struct open_call *open, struct
         host->set_paused(true);
 }
 
+static __attribute__((noinline)) void on_resource(CUpti_CallbackId id,
+                                                  const CUpti_ResourceData *data)
+{
+    bool is_copy = id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
+    if (!is_copy && id != CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
+        queues_forget_handles();
+        return;
+    }
+    const CUpti_GraphData *graph = data->resourceDescriptor;
+    uint64_t node = 0, original = 0;
+    if (cupti.GetGraphNodeId(graph->node, &node) == CUPTI_SUCCESS &&
+        (!is_copy || cupti.GetGraphNodeId(graph->originalNode, &original) == CUPTI_SUCCESS))
+        host->graph_node(node, original);
+}
+
 void calls_on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                        const void *callback_data)
 {
     (void)unused;
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-        queues_forget_handles();
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE && !abandoned)
+        on_resource(id, callback_data);
     bool in_driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
     if (abandoned || id >= MAX_CALLBACK_ID || !(in_driver || domain == CUPTI_CB_DOMAIN_RUNTIME_API))
         return;

@@ -61,6 +61,7 @@ static void start(void)
     if (!names_init() || !host->recording() || !library_open(calls_on_callback))
         return;
     owner = getpid();
+    host->took_cupti();
     pthread_atfork(NULL, NULL, calls_abandon);
     calls_enable();
     if (!buffers_init())

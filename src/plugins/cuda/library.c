@@ -35,6 +35,33 @@ bool library_check(CUptiResult result, const char *step, const char *missing)
     return false;
 }
 
+// From CUDA 13 on, subscribers have names. It is declared here for builds with CUDA 12's headers.
+struct subscriber_names {
+    size_t size;
+    const char *own;
+    char *holder;
+    size_t holder_size;
+};
+
+static bool take(void *library, CUpti_CallbackFunc callback, char *why, size_t why_size)
+{
+    CUptiResult (*subscribe_by_name)(CUpti_SubscriberHandle *, CUpti_CallbackFunc, void *,
+                                     struct subscriber_names *) =
+        dlsym(library, "cuptiSubscribe_v2");
+    char holder[128] = "";
+    struct subscriber_names names = { sizeof(names), "ticktrail", holder, sizeof(holder) };
+    CUptiResult result = subscribe_by_name
+                             ? subscribe_by_name(&cupti.subscriber, callback, NULL, &names)
+                             : cupti.Subscribe(&cupti.subscriber, callback, NULL);
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        snprintf(why, why_size,
+                 "serves one tool at a time, and the program or another profiler has it%s%s",
+                 *holder ? ": " : "", holder);
+    else if (result != CUPTI_SUCCESS)
+        snprintf(why, why_size, "gave %s. The driver may be older", result_text(result));
+    return result == CUPTI_SUCCESS;
+}
+
 static bool subscribe(void *library, void *callback, char *why, size_t why_size)
 {
     const char *missing = NULL;
@@ -55,11 +82,7 @@ static bool subscribe(void *library, void *callback, char *why, size_t why_size)
         snprintf(why, why_size, "has no %s", missing);
         return false;
     }
-    CUptiResult result = cupti.Subscribe(&cupti.subscriber, callback, NULL);
-    if (result != CUPTI_SUCCESS)
-        snprintf(why, why_size, "gave %s. Another profiler may hold it, or the driver may be older",
-                 result_text(result));
-    return result == CUPTI_SUCCESS;
+    return take(library, callback, why, why_size);
 }
 
 bool library_open(CUpti_CallbackFunc callback)

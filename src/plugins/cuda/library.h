@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #define CUPTI_FUNCTIONS(X)                                                                         \
+    X(ActivityConfigureUnifiedMemoryCounter)                                                       \
     X(ActivityDisable)                                                                             \
     X(ActivityEnable)                                                                              \
     X(ActivityFlushAll)                                                                            \
@@ -18,6 +19,7 @@
     X(GetCallbackName)                                                                             \
     X(GetContextId)                                                                                \
     X(GetDeviceId)                                                                                 \
+    X(GetGraphNodeId)                                                                              \
     X(GetResultString)                                                                             \
     X(GetStreamIdEx)                                                                               \
     X(GetVersion)                                                                                  \

@@ -12,6 +12,11 @@ typedef CUpti_ActivityKernel9 kernel_record;
 typedef CUpti_ActivityMemcpy5 copy_record;
 typedef CUpti_ActivityMemcpyPtoP4 peer_copy_record;
 typedef CUpti_ActivityMemset4 memset_record;
+typedef CUpti_ActivityUnifiedMemoryCounter2 migration_record;
+
+enum {
+    MIGRATION_STREAM = 0 // CUPTI gives that number to no stream of the program's
+};
 
 static const struct {
     CUpti_ActivityKind kind;
@@ -31,9 +36,14 @@ static const char *const copy_names[] = {
 static const char *const memory_names[] = {
     "unknown", "pageable", "pinned", "device", "array", "managed", "device", "managed",
 };
+// By CUpti_ActivityUnifiedMemoryMigrationCause.
+static const char *const cause_names[] = {
+    "unknown", "requested", "page fault", "speculation", "eviction", "frequent access",
+};
 
 static struct {
-    plugin_name grid, block, registers, shared_bytes, from, to, from_device, to_device, value;
+    plugin_name grid, block, registers, shared_bytes, from, to, from_device, to_device, value,
+        address, cause;
 } labels;
 
 void records_enable(void)
@@ -48,6 +58,8 @@ void records_enable(void)
     NAME_LABEL(from_device);
     NAME_LABEL(to_device);
     NAME_LABEL(value);
+    NAME_LABEL(address);
+    NAME_LABEL(cause);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         library_check(cupti.ActivityEnable(kinds[i].kind), "cuptiActivityEnable", kinds[i].plural);
 }
@@ -56,6 +68,26 @@ void records_disable(void)
 {
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         cupti.ActivityDisable(kinds[i].kind);
+    cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+}
+
+void records_enable_migrations(void)
+{
+    static atomic_bool has_tried;
+    if (atomic_exchange(&has_tried, true))
+        return;
+        // clang-format off
+#define TRANSFERS(way)                                                                             \
+    { CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES,                             \
+      CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_##way, .enable = 1 }
+    // clang-format on
+    CUpti_ActivityUnifiedMemoryCounterConfig wanted[] = { TRANSFERS(HTOD), TRANSFERS(DTOH),
+                                                          TRANSFERS(DTOD) };
+    const char *missing = "Copies of unified memory";
+    if (library_check(cupti.ActivityConfigureUnifiedMemoryCounter(wanted, COUNT_OF(wanted)),
+                      "cuptiActivityConfigureUnifiedMemoryCounter", missing))
+        library_check(cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER),
+                      "cuptiActivityEnable", missing);
 }
 
 uint64_t records_link(uint32_t correlation_id)
@@ -82,6 +114,8 @@ bool record_times(const CUpti_Activity *record, uint64_t *ret_start, uint64_t *r
         return READ_TIMES((const volatile peer_copy_record *)record);
     case CUPTI_ACTIVITY_KIND_MEMSET:
         return READ_TIMES((const volatile memset_record *)record);
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        return READ_TIMES((const volatile migration_record *)record);
     default:
         return false;
     }
@@ -97,10 +131,17 @@ static struct plugin_arg size_arg(plugin_name name, int32_t x, int32_t y, int32_
     return (struct plugin_arg){ .name = name, .type = PLUGIN_DIM3, .as_dim3 = { x, y, z } };
 }
 
+#define LOOK_UP(names, index) (names)[(index) < COUNT_OF(names) ? (index) : 0]
+
+static struct plugin_arg label_arg(plugin_name name, const char *label)
+{
+    return (
+        struct plugin_arg){ .name = name, .type = PLUGIN_LABEL, .as_label = name_of(label)->name };
+}
+
 static struct plugin_arg memory_arg(plugin_name name, unsigned kind)
 {
-    plugin_name label = name_of(memory_names[kind < COUNT_OF(memory_names) ? kind : 0])->name;
-    return (struct plugin_arg){ .name = name, .type = PLUGIN_LABEL, .as_label = label };
+    return label_arg(name, LOOK_UP(memory_names, kind));
 }
 
 static void send(struct plugin_work *work, const char *name, const struct plugin_arg *args,
@@ -113,9 +154,9 @@ static void send(struct plugin_work *work, const char *name, const struct plugin
     host->work(work);
 }
 
-// Every kind of record has these fields, each at its own offset.
+// Every kind of record that a call makes has these fields, each at its own offset.
 #define TAKE_ORIGIN(work, record)                                                                  \
-    ((work)->link = records_link((record)->correlationId),                                         \
+    ((work)->link = records_link((record)->correlationId), (work)->node = (record)->graphNodeId,   \
      (work)->queue =                                                                               \
          (struct plugin_queue){ (record)->deviceId, (record)->contextId, (record)->streamId })
 
@@ -140,8 +181,7 @@ static void send_copy(struct plugin_work *work, const copy_record *copy)
     };
     TAKE_ORIGIN(work, copy);
     work->size_bytes = copy->bytes;
-    send(work, copy_names[copy->copyKind < COUNT_OF(copy_names) ? copy->copyKind : 0], args,
-         COUNT_OF(args));
+    send(work, LOOK_UP(copy_names, copy->copyKind), args, COUNT_OF(args));
 }
 
 static void send_peer_copy(struct plugin_work *work, const peer_copy_record *copy)
@@ -166,6 +206,27 @@ static void send_memset(struct plugin_work *work, const memset_record *set)
     send(work, "Memset", args, COUNT_OF(args));
 }
 
+// The driver makes these on its own, so they have no launch.
+static void send_migration(struct plugin_work *work, const migration_record *migration)
+{
+    const struct plugin_arg args[] = {
+        { .name = labels.address, .type = PLUGIN_POINTER, .as_uint = migration->address },
+        label_arg(labels.cause, LOOK_UP(cause_names, migration->flags)),
+    };
+    bool to_host =
+        migration->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH;
+    bool from_host =
+        migration->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD;
+    work->queue.device = to_host ? migration->srcId : migration->dstId;
+    work->queue.stream = MIGRATION_STREAM;
+    work->size_bytes = migration->value;
+    send(work,
+         to_host     ? "Unified DtoH"
+         : from_host ? "Unified HtoD"
+                     : "Unified PtoP",
+         args, COUNT_OF(args));
+}
+
 void record_send(const CUpti_Activity *record, uint64_t start_ticks, uint64_t end_ticks,
                  bool forced)
 {
@@ -181,4 +242,6 @@ void record_send(const CUpti_Activity *record, uint64_t start_ticks, uint64_t en
         send_peer_copy(&work, (const peer_copy_record *)record);
     else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET)
         send_memset(&work, (const memset_record *)record);
+    else if (record->kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
+        send_migration(&work, (const migration_record *)record);
 }

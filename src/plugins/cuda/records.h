@@ -7,6 +7,9 @@
 void records_enable(void);
 void records_disable(void);
 
+// Adds those of unified memory's copies. Only the first call counts.
+void records_enable_migrations(void);
+
 // CUPTI counts calls in 32 bits, which a busy program uses up in hours. This goes on counting.
 uint64_t records_link(uint32_t correlation_id);
 

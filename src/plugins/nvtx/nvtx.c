@@ -12,6 +12,10 @@
 
 typedef const struct known_name *handle;
 
+enum {
+    MAX_OPEN_DOMAINS = 32
+};
+
 static struct {
     plugin_name domain, category, color, payload;
 } labels;
@@ -152,6 +156,25 @@ static uint64_t domain_start(handle domain, const struct nvtx_attributes *attrib
     return range;
 }
 
+// The runtime counts the levels of the default domain. NULL if this thread is in too many others.
+static int *depth_in(handle domain)
+{
+    static __thread struct {
+        handle domain;
+        int depth;
+    } open[MAX_OPEN_DOMAINS];
+    for (size_t i = 0; i < MAX_OPEN_DOMAINS && open[i].domain; i++)
+        if (open[i].domain == domain)
+            return &open[i].depth;
+    for (size_t i = 0; i < MAX_OPEN_DOMAINS; i++) {
+        if (!open[i].depth) {
+            open[i].domain = domain;
+            return &open[i].depth;
+        }
+    }
+    return NULL;
+}
+
 static int domain_push(handle domain, const struct nvtx_attributes *attributes)
 {
     struct marker marker;
@@ -160,7 +183,8 @@ static int domain_push(handle domain, const struct nvtx_attributes *attributes)
     if (!nccl_domain_push(domain, marker.text, attributes))
         level = host->push(domain ? domain->name : 0, marker.text, marker.args, marker.count);
     free(marker.converted);
-    return level;
+    int *depth = domain ? depth_in(domain) : NULL;
+    return depth ? (*depth)++ : level;
 }
 
 #define WIDE(text)                                                                                 \
@@ -229,7 +253,9 @@ static int pop(void)
 
 static int domain_pop(handle domain)
 {
-    return nccl_domain_pop(domain) ? 0 : host->pop(domain ? domain->name : 0);
+    int level = nccl_domain_pop(domain) ? 0 : host->pop(domain ? domain->name : 0);
+    int *depth = domain ? depth_in(domain) : NULL;
+    return !depth ? level : *depth ? --*depth : -1;
 }
 
 static handle create_domain(const char *text)

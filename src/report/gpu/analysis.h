@@ -26,8 +26,10 @@ struct launch {
     struct gpu_cost cost;
     uint32_t device, name;
     uint32_t thread;
-    uint32_t owner; // that a helper thread seems to work for, or TIMELINE_NONE
+    uint32_t owner;    // that a helper thread seems to work for, or TIMELINE_NONE
+    uint32_t captured; // the path of ranges at its graph's capture, or NODE_ROOT
     enum phase phase;
+    bool is_continued;    // the same call has had work just before
     bool is_short;        // its work is one short operation
     bool is_launch_bound; // and followed the work before it after a short pause, or none
     bool is_pageable, is_to_host;

@@ -282,10 +282,11 @@ static void enter_fault(struct ledger *ledger, const struct launch *launch)
     }
 }
 
-static void enter_launch(struct analysis *analysis, const struct launch *launch)
+static void enter_launch(struct analysis *analysis, struct launch *launch)
 {
     struct ledger *ledger = &analysis->ledger;
     struct gpu_report *report = analysis->report;
+    launch->place.ranges = ledger_graft(ledger, launch->place.ranges, launch->captured);
     ledger_add_cost(ledger, launch->place, launch->cost);
     if (analysis->visit)
         analysis->visit(analysis->context, ledger, launch);

@@ -44,6 +44,26 @@ uint32_t ledger_child(struct ledger *ledger, uint32_t parent, uint32_t name)
     return child;
 }
 
+static bool passes_through(const struct ledger *ledger, uint32_t node, uint32_t name)
+{
+    while (node >= NODE_ROOT_COUNT && ledger->nodes.items[node].name != name)
+        node = ledger->nodes.items[node].parent;
+    return node >= NODE_ROOT_COUNT;
+}
+
+uint32_t ledger_graft(struct ledger *ledger, uint32_t base, uint32_t path)
+{
+    uint32_t names[MAX_CAPTURED_RANGES];
+    size_t count = 0;
+    for (; path >= NODE_ROOT_COUNT && count < COUNT_OF(names);
+         path = ledger->nodes.items[path].parent)
+        if (!passes_through(ledger, base, ledger->nodes.items[path].name))
+            names[count++] = ledger->nodes.items[path].name;
+    while (count)
+        base = ledger_child(ledger, base, names[--count]);
+    return base;
+}
+
 uint32_t ledger_common_ancestor(const struct ledger *ledger, uint32_t a, uint32_t b)
 {
     while (a != b) {

@@ -52,6 +52,8 @@ void ledger_deinit(struct ledger *ledger);
 
 // Once the tree is full, a new child is its parent.
 uint32_t ledger_child(struct ledger *ledger, uint32_t parent, uint32_t name);
+// Goes on from `base` by the last names of `path`, other than those that `base` has.
+uint32_t ledger_graft(struct ledger *ledger, uint32_t base, uint32_t path);
 uint32_t ledger_common_ancestor(const struct ledger *ledger, uint32_t a, uint32_t b);
 
 void ledger_add_cost(struct ledger *ledger, struct place place, struct gpu_cost cost);

@@ -16,7 +16,7 @@ enum {
 
 struct operation {
     uint64_t start_ns, end_ns, launch_ns;
-    uint32_t name, thread;
+    uint32_t name, thread, captured;
     enum activity activity;
     bool is_pageable, is_to_host;
 };
@@ -66,8 +66,10 @@ static struct launch *launch_of(struct sweep *sweep, const struct operation *ope
     analysis->batch_from_ns = MIN(analysis->batch_from_ns, operation->launch_ns);
     analysis->batch_to_ns = MAX(analysis->batch_to_ns, operation->end_ns);
     struct launch *last = analysis->launches.count ? vector_last(&analysis->launches) : NULL;
-    if (last && last->launch_ns == operation->launch_ns && last->thread == operation->thread &&
-        last->device == sweep->index && last->phase == phase &&
+    bool is_same_call = last && last->launch_ns == operation->launch_ns &&
+                        last->thread == operation->thread && last->device == sweep->index &&
+                        last->phase == phase;
+    if (is_same_call && last->captured == operation->captured &&
         (!analysis->visit || last->name == operation->name))
         return last;
     struct launch *launch = vector_push(&analysis->launches);
@@ -79,7 +81,9 @@ static struct launch *launch_of(struct sweep *sweep, const struct operation *ope
         .name = operation->name,
         .thread = operation->thread,
         .owner = is_helper(sweep, operation->thread) ? sweep->owner : TIMELINE_NONE,
+        .captured = operation->captured,
         .phase = phase,
+        .is_continued = is_same_call,
         .is_pageable = operation->is_pageable,
         .is_to_host = operation->is_to_host,
         .fault = FAULT_NONE,
@@ -148,8 +152,8 @@ static void count_gap(struct sweep *sweep, const struct operation *operation, st
     bool is_held = operation->launch_ns < from_ns && operation->start_ns >= from_ns + SHORT_NS &&
                    sweep->stretch.operations < STORM_OPERATIONS;
     // A launch with more work is a graph's, which is already the cure for short operations.
-    launch->is_short = !launch->cost.kernels && !launch->cost.copies && !is_held &&
-                       operation->end_ns - operation->start_ns < SHORT_NS;
+    launch->is_short = !launch->is_continued && !launch->cost.kernels && !launch->cost.copies &&
+                       !is_held && operation->end_ns - operation->start_ns < SHORT_NS;
     launch->is_launch_bound = launch->is_short && operation->launch_ns < from_ns + SHORT_NS;
     follow_stretch(sweep, operation, launch);
     if (operation->start_ns <= from_ns)
@@ -300,10 +304,21 @@ static void note_copy(struct sweep *sweep, const struct timeline_work *work,
     transfer->total_ns += operation->end_ns - operation->start_ns;
 }
 
+static uint32_t captured_ranges(struct analysis *analysis, struct args args)
+{
+    uint32_t node = NODE_ROOT;
+    for (size_t i = 0; i < args.count; i++)
+        if (analysis->roles[args.items[i].name] == ROLE_CAPTURED &&
+            args.items[i].type == ARG_LABEL &&
+            analysis->catalog->names[args.items[i].as_label].kind == NAME_RANGE)
+            node = ledger_child(&analysis->ledger, node, args.items[i].as_label);
+    return node;
+}
+
 static void on_work(void *context, const struct timeline_work *work)
 {
     struct sweeps *sweeps = context;
-    const struct analysis *analysis = sweeps->analysis;
+    struct analysis *analysis = sweeps->analysis;
     struct sweep *sweep = &sweeps->items[work->device];
     // Raw times may be reversed, or precede their launch.
     struct operation operation = {
@@ -312,6 +327,7 @@ static void on_work(void *context, const struct timeline_work *work)
         .launch_ns = work->launch_thread == TIMELINE_NONE ? work->start_ns : work->launch_ns,
         .name = work->name,
         .thread = work->launch_thread,
+        .captured = captured_ranges(analysis, work->args),
         .activity = analysis->roles[work->name] == ROLE_COMMUNICATES ? ACTIVITY_COMMUNICATING
                                                                      : ACTIVITY_COMPUTING,
     };

@@ -22,6 +22,7 @@ static const struct {
     { NAME_API_CALL, ROLE_ALLOCATES, "clCreate@(Buffer|Image)*" },
     { NAME_API_CALL, ROLE_FREES, "*@(Free|HostUnregister|MemRelease)*" },
     { NAME_API_CALL, ROLE_FREES, "clReleaseMemObject" },
+    { NAME_LABEL, ROLE_CAPTURED, CAPTURED_RANGE_PREFIX "*" },
     { NAME_COPY, ROLE_DOWNLOADS, "@(*toH|Map)" },
     { NAME_KERNEL, ROLE_COMMUNICATES, "?(void )@(nccl|rccl|msccl)*" },
 };

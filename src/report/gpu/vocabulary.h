@@ -11,6 +11,7 @@ enum role {
     ROLE_SURROUNDS,    // an API call in which the program's own code runs
     ROLE_COMMUNICATES, // a kernel
     ROLE_DOWNLOADS,    // a copy to the host
+    ROLE_CAPTURED,     // an argument that names a range at a graph's capture
     ROLE_DELEGATES,    // a function that waits while a helper thread launches for it
     ROLE_DRIVER,       // a function in a GPU vendor's library, or in ours
     ROLE_SYSTEM,       // a function in the C library or the kernel

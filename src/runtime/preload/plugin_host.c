@@ -1,5 +1,6 @@
 #include "runtime/clock.h"
 #include "runtime/markers.h"
+#include "runtime/preload/cupti.h"
 #include "runtime/preload/messages.h"
 #include "runtime/thread.h"
 
@@ -68,6 +69,22 @@ static void call_begin_with(plugin_name call, uint64_t link, const struct plugin
     record_end(&record);
 }
 
+static void call_begin_packed(plugin_name call, uint64_t link, const void *parameters,
+                              size_t size_bytes)
+{
+    typedef uint64_t __attribute__((may_alias)) word;
+    union {
+        struct wire_slot slots[1 + (sizeof(link) + PLUGIN_MAX_PACKED_BYTES) / WIRE_SLOT_BYTES];
+        word words[3 + PLUGIN_MAX_PACKED_BYTES / sizeof(word)];
+    } record;
+    uint32_t payload_bytes = (uint32_t)(sizeof(link) + size_bytes);
+    record.slots[0] = wire_record_of(WIRE_CALL_BEGIN_PACKED, payload_bytes, call);
+    record.words[2] = link;
+    for (size_t i = 0; i < size_bytes / sizeof(word); i++)
+        record.words[3 + i] = ((const word *)parameters)[i];
+    thread_emit(record.slots, wire_record_slots(payload_bytes), true);
+}
+
 static void record_queue(struct record *record, const struct plugin_queue *queue)
 {
     record_number(record, queue->device);
@@ -78,7 +95,7 @@ static void record_queue(struct record *record, const struct plugin_queue *queue
 static __attribute__((noinline)) void call_end_in_full(const struct plugin_call_end *end)
 {
     struct record record;
-    record_begin(&record, TO_THREAD, WIRE_CALL_END, 0);
+    record_begin(&record, TO_THREAD, WIRE_CALL_END, end->result);
     record_number(&record, end->promised);
     record_number(&record, end->promised_kind == PLUGIN_COPY);
     record_number(&record, end->blocking);
@@ -94,7 +111,8 @@ static void call_end(const struct plugin_call_end *end)
         call_end_in_full(end);
     else
         thread_emit_words(WIRE_CALL_PROMISE, end->promised,
-                          (end->promised_kind == PLUGIN_COPY) | (uint64_t)end->queue.device << 32,
+                          (end->promised_kind == PLUGIN_COPY) | end->result << 1 |
+                              (uint64_t)end->queue.device << 32,
                           end->queue.context | (uint64_t)end->queue.stream << 32, false);
 }
 
@@ -130,6 +148,11 @@ static void device_clock(uint32_t number, uint64_t device_ticks, uint64_t host_t
     record_end(&record);
 }
 
+static void graph_node(uint64_t node, uint64_t original)
+{
+    thread_emit_words(WIRE_GRAPH_NODE, 0, node, original, true);
+}
+
 static void work(const struct plugin_work *operation)
 {
     struct record record;
@@ -139,6 +162,7 @@ static void work(const struct plugin_work *operation)
                   operation->unfinished || (operation->start_ticks && !operation->end_ticks));
     record_queue(&record, &operation->queue);
     record_number(&record, operation->link);
+    record_number(&record, operation->node);
     record_number(&record, operation->start_ticks);
     record_number(&record, operation->end_ticks);
     record_number(&record, operation->size_bytes);
@@ -182,11 +206,14 @@ const struct plugin_host *ticktrail_plugin_host(void)
         .name_thread = marker_name_thread,
         .call_begin = call_begin,
         .call_begin_with = call_begin_with,
+        .call_begin_packed = call_begin_packed,
         .call_end = call_end,
         .call_end_at = call_end_at,
         .device = device,
         .bind_handle = bind_handle,
         .device_clock = device_clock,
+        .graph_node = graph_node,
+        .took_cupti = cupti_note_taken,
         .work = work,
         .function_enter = function_enter,
         .function_exit = function_exit,

@@ -1,5 +1,5 @@
 // Every form of NVTX call that ticktrail takes, through NVIDIA's own headers. It needs no GPU.
-// Prints what the pushes and pops of the default domain return.
+// Prints what the pushes and pops of the default domain return, and then those of another.
 #include <cstdio>
 #include <nvtx3/nvtx3.hpp>
 #include <thread>
@@ -17,7 +17,7 @@ int main()
 {
     nvtxNameOsThreadA(gettid(), "first");
     nvtxNameCategoryW(2, L"input");
-    int levels[7];
+    int levels[12];
     levels[0] = nvtxRangePushA("push A");
     levels[1] = nvtxRangePushW(L"push W \u00e9\u20ac\U0001f600");
     nvtx3::event_attributes full("push Ex", nvtx3::category(2), nvtx3::rgb(1, 2, 3),
@@ -46,6 +46,9 @@ int main()
     attributes.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
     attributes.message.registered = nvtxDomainRegisterStringA(wide, "domain start");
     nvtxDomainRangeEnd(wide, nvtxDomainRangeStartEx(wide, &attributes));
+    for (int i = 7; i < 12; i++)
+        levels[i] = i < 9 ? nvtxDomainRangePushEx(wide, nvtx3::event_attributes("level").get())
+                          : nvtxDomainRangePop(wide);
     nvtxDomainDestroy(wide);
 
     std::thread([&] {

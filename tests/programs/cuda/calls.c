@@ -1,8 +1,10 @@
 // Plays the callbacks of a CUDA program, with CUPTI's real structs of parameters.
-// Usage: calls arguments|profiler|every
+// Usage: calls arguments|profiler|every|graph|early|late
 #include "cupti_double.h"
 
 #include <errno.h>
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -29,7 +31,7 @@ static void launch_in_driver(void)
 {
     CUcontext context = NULL;
     CALL(DRIVER, cuCtxGetCurrent, 0, , &context);
-    CALL(DRIVER, cuLaunchKernel, 0, double_run_kernel(), (CUfunction)55, 8, 2, 1, 64, 1, 1, 128,
+    CALL(DRIVER, cuLaunchKernel, 0, double_run_kernel(0), (CUfunction)55, 8, 2, 1, 64, 1, 1, 128,
          (CUstream)77, WILD, NULL);
 }
 
@@ -52,9 +54,12 @@ static void pass_arguments(void)
     CALL(RUNTIME, cudaMemcpyAsync_v3020, cudaErrorInvalidValue, , memory, NULL, 64,
          cudaMemcpyHostToDevice, NULL);
     CALL(RUNTIME, cudaMemcpy3D_v3020, cudaErrorInvalidValue, , WILD);
+    CALL(RUNTIME, cudaMemsetAsync_v3020, 0, , memory, -1, 64, (cudaStream_t)77);
     launch();
+    CALL(DRIVER, cuLaunchKernel, CUDA_ERROR_INVALID_HANDLE, , NULL, 1, 1, 1, 1, 1, 1, 0, NULL, NULL,
+         NULL);
     const CUlaunchConfig config = { 4, 1, 1, 32, 2, 1, 0, (CUstream)77, NULL, 0 };
-    CALL(DRIVER, cuLaunchKernelEx, 0, double_run_kernel(), &config, (CUfunction)55, NULL, NULL);
+    CALL(DRIVER, cuLaunchKernelEx, 0, double_run_kernel(0), &config, (CUfunction)55, NULL, NULL);
     CALL(DRIVER, cuModuleLoad, CUDA_ERROR_FILE_NOT_FOUND, , WILD, "kernels.cubin");
     int count = -1;
     CALL(RUNTIME, cudaGetDeviceCount_v3020, 0, count = 2, &count);
@@ -109,9 +114,84 @@ static void make_every_call(void)
     }
 }
 
+enum {
+    NODES = 4,
+    COPY = 100
+};
+
+static void *instantiate(void *unused)
+{
+    nvtxRangePushA("instantiate");
+    for (uint64_t node = 1; node <= 2 * NODES; node++) {
+        uint64_t original = node <= NODES ? node : node - NODES + COPY;
+        double_make_node(original + COPY, 0);
+        double_make_node(original + COPY, original);
+    }
+    nvtxRangePop();
+    return unused;
+}
+
+static void run_nodes(void)
+{
+    for (uint64_t node = 1; node <= NODES; node++)
+        double_run_kernel(node + COPY + COPY);
+}
+
+// The nodes are in no range, in two domains' ranges, in the replay's own, and in 20 ranges.
+// Another thread makes copies of copies, and those are replayed 200 times.
+static void replay_graph(void)
+{
+    double_make_node(1, 0);
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
+    nvtxRangePushA("model");
+    nvtxDomainRangePushEx(domain, &(nvtxEventAttributes_t){ .messageType = NVTX_MESSAGE_TYPE_ASCII,
+                                                            .message.ascii = "layer" });
+    nvtxRangePushA("operator");
+    double_make_node(2, 0);
+    nvtxDomainRangePop(domain);
+    nvtxRangePop();
+    nvtxRangePop();
+    nvtxRangePushA("step");
+    double_make_node(3, 0);
+    for (int i = 0; i < 19; i++)
+        nvtxRangePushA((char[]){ (char)('a' + i), 0 });
+    double_make_node(4, 0);
+    while (nvtxRangePop() > 0)
+        continue;
+    pthread_t thread;
+    pthread_create(&thread, NULL, instantiate, NULL);
+    pthread_join(thread, NULL);
+    for (int i = 0; i < 200; i++) {
+        nvtxRangePushA("step");
+        CALL(RUNTIME, cudaGraphLaunch_v10000, 0, run_nodes(), NULL, NULL);
+        nvtxRangePop();
+    }
+}
+
+static void ignore(void *context, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                   const void *data)
+{
+    (void)context, (void)domain, (void)id, (void)data;
+}
+
+static void subscribe_twice(void)
+{
+    CUpti_SubscriberHandle subscriber;
+    for (int i = 0; i < 2; i++)
+        printf("%d ", cuptiSubscribe(&subscriber, ignore, NULL));
+}
+
 int main(int argc, char **argv)
 {
+    if (argc == 2 && !strcmp(argv[1], "early"))
+        subscribe_twice();
     double_inject();
+    if (argc == 2 && !strcmp(argv[1], "late"))
+        subscribe_twice();
+    if (argc == 2 && !strcmp(argv[1], "graph")) {
+        replay_graph();
+        return 0;
+    }
     if (argc == 2 && !strcmp(argv[1], "every")) {
         make_every_call();
         return 0;

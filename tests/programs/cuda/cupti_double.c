@@ -42,7 +42,17 @@ void double_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *p
         callback(NULL, domain, id, &data);
 }
 
-void double_run_kernel(void)
+void double_make_node(uint64_t node, uint64_t original)
+{
+    CUpti_CallbackId id =
+        original ? CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED : CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED;
+    CUpti_GraphData graph = { .node = (CUgraphNode)node, .originalNode = (CUgraphNode)original };
+    if (is_enabled[CUPTI_CB_DOMAIN_RESOURCE][id])
+        callback(NULL, CUPTI_CB_DOMAIN_RESOURCE, id,
+                 &(CUpti_ResourceData){ .resourceDescriptor = &graph });
+}
+
+void double_run_kernel(uint64_t node)
 {
     if (!request_buffer)
         return;
@@ -56,6 +66,7 @@ void double_run_kernel(void)
                                        .contextId = CONTEXT,
                                        .streamId = STREAM,
                                        .correlationId = correlation_id,
+                                       .graphNodeId = node,
                                        .start = ticks() };
     kernel->end = ticks();
     complete_buffer(NULL, 0, buffer, size, sizeof(*kernel));
@@ -82,6 +93,15 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBy
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter): as CUPTI declares them
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function,
+                           void *userdata)
+{
+    if (callback)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    callback = function;
+    return CUPTI_SUCCESS;
+}
+
 #define SUCCEEDS(name, parameters, effect)                                                         \
     CUptiResult cupti##name parameters                                                             \
     {                                                                                              \
@@ -92,8 +112,9 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBy
 // clang-format off
 SUCCEEDS(GetVersion, (uint32_t *version), *version = CUPTI_API_VERSION)
 SUCCEEDS(GetResultString, (CUptiResult result, const char **str), *str = "an error")
-SUCCEEDS(Subscribe, (CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function, void *userdata),
-         callback = function)
+SUCCEEDS(GetGraphNodeId, (CUgraphNode node, uint64_t *nodeId), *nodeId = (uintptr_t)node)
+SUCCEEDS(ActivityConfigureUnifiedMemoryCounter,
+         (CUpti_ActivityUnifiedMemoryCounterConfig *config, uint32_t count), 0)
 SUCCEEDS(EnableCallback, (uint32_t enable, CUpti_SubscriberHandle subscriber,
                           CUpti_CallbackDomain domain, CUpti_CallbackId cbid),
          is_enabled[domain][cbid] = enable)

@@ -10,5 +10,8 @@ void double_inject(void);
 void double_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *parameters,
                  const void *result);
 
-// The open call has launched a kernel, which ends at once.
-void double_run_kernel(void);
+// `original` is 0 unless the node is a copy.
+void double_make_node(uint64_t node, uint64_t original);
+
+// The open call has launched a kernel, which ends at once. `node` is 0 outside a graph.
+void double_run_kernel(uint64_t node);
