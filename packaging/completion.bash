@@ -46,9 +46,9 @@ _ticktrail() {
         [[ -z $name ]] || values[$name]=${values[$name]:-$value}
     done <<<"$options"
 
-    # What follows record's options is a command, with a completion of its own. COMP_WORDS has
+    # What follows the options of these is a command, with a completion of its own. COMP_WORDS has
     # "=" and ":" as words.
-    if [[ $command == record ]]; then
+    if [[ $command == record || $command == inspect ]]; then
         for ((i = 2; i <= COMP_CWORD; i++)); do
             name=${COMP_WORDS[i]}
             value=${COMP_WORDS[i - 1]}

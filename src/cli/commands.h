@@ -12,6 +12,7 @@ int command_doctor(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_flags(int argc, char **argv);
 int command_info(int argc, char **argv);
+int command_inspect(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_view(int argc, char **argv);

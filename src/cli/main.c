@@ -12,6 +12,7 @@ static const struct {
 } commands[] = {
     { "flags", "print the compiler flags that make function calls traceable", command_flags },
     { "record", "run a command and write its trail", command_record },
+    { "inspect", "run a command and look inside its GPU kernels", command_inspect },
     { "report", "say where the time went", command_report },
     { "view", "open the timeline in a browser", command_view },
     { "export", "write a timeline, a web page, or a file for another tool", command_export },

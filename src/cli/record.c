@@ -1,3 +1,5 @@
+#include "cli/record.h"
+
 #include "cli/commands.h"
 #include "cli/installation.h"
 #include "cli/record_flags.h"
@@ -35,8 +37,13 @@ static void print_help(void)
           stdout);
 }
 
-static int end_like_command(int wait_status)
+int end_like_command(struct error *error, int wait_status)
 {
+    if (error) {
+        int cause = error->errno_value;
+        error_report(error);
+        return !cause ? EXIT_OWN_FAILURE : cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    }
     if (!WIFSIGNALED(wait_status))
         return WEXITSTATUS(wait_status);
     int number = WTERMSIG(wait_status);
@@ -93,6 +100,19 @@ static struct error *record_rank(struct record_options options, int *ret_wait_st
     return error;
 }
 
+struct error *record_command(struct record_options options, int *ret_wait_status)
+{
+    autofree char *guest_directory = NULL;
+    struct error *error = installed_path(GUEST_DIRECTORY, &guest_directory);
+    if (error) {
+        error->errno_value = 0;
+        return error;
+    }
+    options.guest_directory = guest_directory;
+    return options.place.launcher ? record_rank(options, ret_wait_status)
+                                  : record_run(&options, ret_wait_status);
+}
+
 int command_record(int argc, char **argv)
 {
     cleanup(record_request_deinit) struct record_request request;
@@ -103,19 +123,7 @@ int command_record(int argc, char **argv)
         print_help();
         return finish(NULL);
     }
-    autofree char *guest_directory = NULL;
-    if ((error = installed_path(GUEST_DIRECTORY, &guest_directory))) {
-        error_report(error);
-        return EXIT_OWN_FAILURE;
-    }
-    request.options.guest_directory = guest_directory;
-
     int wait_status = 0;
-    error = request.options.place.launcher ? record_rank(request.options, &wait_status)
-                                           : record_run(&request.options, &wait_status);
-    if (!error)
-        return end_like_command(wait_status);
-    int cause = error->errno_value;
-    error_report(error);
-    return !cause ? EXIT_OWN_FAILURE : cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    error = record_command(request.options, &wait_status);
+    return end_like_command(error, wait_status);
 }

@@ -312,23 +312,25 @@ const struct record_flag record_flags[] = {
 
 const size_t record_flag_count = COUNT_OF(record_flags);
 
+void record_flag_print_help(const struct record_flag *flag)
+{
+    if (flag->heading)
+        printf("\n%s:\n", flag->heading);
+    int used = flag->letter ? printf("  -%c, ", flag->letter) : printf("  ");
+    used += printf("--%s%s%s", flag->name, flag->value ? " " : "", flag->value ? flag->value : "");
+    if (used + 2 > HELP_COLUMN) {
+        putchar('\n');
+        used = 0;
+    }
+    for (const char *line = flag->help; *line; used = 0) {
+        int size = (int)strcspn(line, "\n");
+        printf("%*s%.*s\n", HELP_COLUMN - used, "", size, line);
+        line += size + (line[size] != 0);
+    }
+}
+
 void record_flags_print_help(void)
 {
-    for (const struct record_flag *flag = record_flags; flag < record_flags + record_flag_count;
-         flag++) {
-        if (flag->heading)
-            printf("\n%s:\n", flag->heading);
-        int used = flag->letter ? printf("  -%c, ", flag->letter) : printf("  ");
-        used +=
-            printf("--%s%s%s", flag->name, flag->value ? " " : "", flag->value ? flag->value : "");
-        if (used + 2 > HELP_COLUMN) {
-            putchar('\n');
-            used = 0;
-        }
-        for (const char *line = flag->help; *line; used = 0) {
-            int size = (int)strcspn(line, "\n");
-            printf("%*s%.*s\n", HELP_COLUMN - used, "", size, line);
-            line += size + (line[size] != 0);
-        }
-    }
+    for (size_t i = 0; i < record_flag_count; i++)
+        record_flag_print_help(&record_flags[i]);
 }

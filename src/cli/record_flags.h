@@ -16,4 +16,5 @@ struct record_flag {
 extern const struct record_flag record_flags[];
 extern const size_t record_flag_count;
 
+void record_flag_print_help(const struct record_flag *flag);
 void record_flags_print_help(void);

@@ -106,11 +106,18 @@ struct error *record_request_parse(struct record_request *request, int argc, cha
     // Samples would show little but the interpreter, and naming them costs more than the tracing.
     if (options->traces_python && !request->names_sampling)
         options->sampler = SAMPLER_OFF;
+    return record_request_complete(request);
+}
+
+struct error *record_request_complete(struct record_request *request)
+{
+    struct record_options *options = &request->options;
     options->slow_ranges = request->slow_ranges.items;
     options->slow_range_count = request->slow_ranges.count;
     options->debug_folders = request->debug_folders.items;
     options->debug_folder_count = request->debug_folders.count;
-    if (!options->pid && (error = take_place(options)))
+    struct error *error = options->pid ? NULL : take_place(options);
+    if (error)
         return error;
     if (!options->path)
         options->path = request->default_path = default_path(options);

@@ -19,3 +19,6 @@ struct record_request {
 // Deinit it after an error too.
 struct error *record_request_parse(struct record_request *request, int argc, char **argv);
 void record_request_deinit(struct record_request *request);
+
+// The last step of parsing: it fills in the options that no flag has.
+struct error *record_request_complete(struct record_request *request);

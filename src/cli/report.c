@@ -5,6 +5,7 @@
 #include "cli/reading.h"
 #include "report/api_calls.h"
 #include "report/gpu/gpu.h"
+#include "report/inspect/inspect.h"
 #include "report/stragglers/output.h"
 #include "report/stragglers/stragglers.h"
 
@@ -16,7 +17,7 @@ static const char help[] =
     "       ticktrail report [OPTION...] EXECUTABLE GMON.OUT...\n\n"
     "Says where the time went: a summary, then flat profiles of functions, samples,\n"
     "ranges, API calls, kernels, copies, marks and counters. Several files add up.\n"
-    "FILE may be a job's folder.\n\n"
+    "FILE may be a job's folder. A trail from inspect shows what its modes found.\n\n"
     "Views, in place of the flat profiles:\n"
     "      --tree           the call tree, and the tree of pushed ranges\n"
     "      --graph          each function with its callers and callees\n"
@@ -39,6 +40,7 @@ static const char help[] =
     "                       without it\n"
     "      --full-names     never shorten a name to fit the terminal\n\n"
     "Filters:\n"
+    "      --mode MODE      of a trail from inspect, only this mode, as in races\n"
     "      --name PATTERN   only names that match, as in 'lua*'; may be repeated\n";
 
 static const char examples[] = "\nExamples:\n"
@@ -65,6 +67,7 @@ enum {
     OPTION_SORT,
     OPTION_LIMIT,
     OPTION_FULL_NAMES,
+    OPTION_MODE,
     OPTION_NAME
 };
 
@@ -85,6 +88,7 @@ static const struct option long_options[] = {
     { "sort", required_argument, NULL, OPTION_SORT },
     { "limit", required_argument, NULL, OPTION_LIMIT },
     { "full-names", no_argument, NULL, OPTION_FULL_NAMES },
+    { "mode", required_argument, NULL, OPTION_MODE },
     { "name", required_argument, NULL, OPTION_NAME },
     { "help", no_argument, NULL, 'h' },
     READING_OPTIONS,
@@ -95,7 +99,7 @@ struct command {
     struct reading reading;
     struct view_options options;
     void (*print)(const struct view *view);
-    bool wants_help, lists_api_calls;
+    bool wants_help, lists_api_calls, names_view;
 };
 
 static void command_deinit(struct command *command)
@@ -139,6 +143,17 @@ static struct error *take_limit(struct view_options *options, const char *text)
     else if (!isdigit((unsigned char)*text) || *end || !options->limit)
         return error_create("--limit: '%s' is neither a number above 0 nor 'all'", text);
     return NULL;
+}
+
+static struct error *take_mode(struct view_options *options, const char *text)
+{
+    for (unsigned mode = 1; mode < 1 << INSPECT_MODE_COUNT; mode <<= 1) {
+        if (!strcmp(text, inspect_mode_name(mode))) {
+            options->inspect_modes |= mode;
+            return NULL;
+        }
+    }
+    return error_create("--mode: '%s' is not one of the modes of ticktrail inspect", text);
 }
 
 static struct error *take_option(struct command *command, int option, char **argv)
@@ -187,6 +202,8 @@ static struct error *take_option(struct command *command, int option, char **arg
     case OPTION_NAME:
         *vector_push(&options->patterns) = optarg;
         return NULL;
+    case OPTION_MODE:
+        return take_mode(options, optarg);
     case OPTION_FORMAT:
         return take_format(command, optarg);
     case OPTION_API_CALLS:
@@ -222,6 +239,7 @@ static struct error *take_options(struct command *command, int argc, char **argv
         return error_create(
             "--api-calls is a list in order of time, as text or JSON, and goes with "
             "no other view");
+    command->names_view = views;
     options->flat |= !views;
     return optind < argc ? NULL : error_create("name a trail to report on");
 }
@@ -249,7 +267,7 @@ static struct error *check_is_job(const struct profile *profile, const struct vi
                               "FOLDER -- COMMAND");
 }
 
-static struct error *run(struct command *command)
+static struct error *show_profile(struct command *command, const struct inspect_report *inspect)
 {
     struct reading *reading = &command->reading;
     if (command->lists_api_calls) {
@@ -274,6 +292,7 @@ static struct error *run(struct command *command)
                                        .sampled_lines = command->options.lines };
     cleanup(profile_deinit) struct profile profile;
     error = profile_read(reading->timeline, &reading->selection, request, &profile);
+    profile.inspect = inspect;
     profile.stragglers = wants_stragglers ? &stragglers : NULL;
     cleanup(gpu_report_deinit) struct gpu_report gpu = { 0 };
     if (!error &&
@@ -285,7 +304,7 @@ static struct error *run(struct command *command)
     if (error || (error = check_is_job(&profile, &command->options)))
         return error;
     reading_warn(reading);
-    if (command->print != report_text)
+    if (command->print != report_text && !inspect)
         warn_beside_data(&profile);
     cleanup(view_deinit) struct view view;
     view_init(&view, &profile, &command->options);
@@ -294,6 +313,40 @@ static struct error *run(struct command *command)
         gpu_print_text(&view);
     if (command->options.stragglers && command->print == report_text)
         print_stragglers(&view);
+    return NULL;
+}
+
+static struct error *check_inspection(const struct command *command,
+                                      const struct inspection *inspection)
+{
+    const struct timeline_selection *selection = &command->reading.selection;
+    unsigned missing = command->options.inspect_modes & ~inspection->modes;
+    if (missing)
+        return error_create("%s is not from ticktrail inspect --%s",
+                            inspection->catalog->sources[0].path, inspect_mode_name(missing));
+    if (inspection->modes && !command->names_view &&
+        (selection->from_ns || selection->to_ns || selection->threads || command->options.sort))
+        return error_create("an inspection has no order to choose, and no times or threads to "
+                            "select. Choose kernels with --name");
+    return NULL;
+}
+
+static struct error *run(struct command *command)
+{
+    cleanup(inspect_report_deinit) struct inspect_report inspect;
+    inspect_report_init(&inspect, command->reading.timeline, &command->options);
+    struct error *error = check_inspection(command, inspect.inspection);
+    if (error)
+        return error;
+    if (!inspect.inspection->modes || command->names_view || command->lists_api_calls)
+        return show_profile(command, NULL);
+    inspect_report_analyse(&inspect);
+    if (command->print == report_json)
+        return show_profile(command, &inspect);
+    reading_warn(&command->reading);
+    if (command->print == report_csv)
+        return inspect_print_csv(&inspect);
+    inspect_print_text(&inspect);
     return NULL;
 }
 

@@ -7,7 +7,6 @@ enum inspection_kind {
     // See docs/trail-format.md.
     INSPECTION_SETTINGS,
     INSPECTION_KERNEL,
-    INSPECTION_SKIPPED,
     INSPECTION_CODE,
     INSPECTION_FUNCTION,
     INSPECTION_LISTING,

@@ -2,8 +2,7 @@
 // it for the views.
 //
 // It is lines of NAME=VALUE, with one for each option that was given: see cli/inspect_flags.c. An
-// option with no value has 1. Times are in ns and sizes in bytes. Three are always there: `modes`,
-// `kind` and `offsets`.
+// option with no value has 1. Times are in ns and sizes in bytes. `modes` is always there.
 #pragma once
 
 #include <stdbool.h>
@@ -82,4 +81,26 @@ static inline bool selects_instruction(struct instruction_selection selection, u
 {
     return (selection.kinds & kind) && selection.first_offset <= offset &&
            offset <= selection.last_offset;
+}
+
+enum {
+    INSPECT_MODE_COUNT = 7,
+    INSTRUCTION_KIND_COUNT = 9
+};
+
+// As options and JSON have them. Each takes one bit.
+static inline const char *inspect_mode_name(unsigned mode)
+{
+    static const char *const names[INSPECT_MODE_COUNT] = { "instructions", "stalls", "memory",
+                                                           "trace",        "hang",   "races",
+                                                           "shake" };
+    return names[__builtin_ctz(mode)];
+}
+
+static inline const char *instruction_kind_name(unsigned kind)
+{
+    static const char *const names[INSTRUCTION_KIND_COUNT] = { "global",  "shared",  "local",
+                                                               "barrier", "shuffle", "call",
+                                                               "matrix",  "copy",    "other" };
+    return names[__builtin_ctz(kind)];
 }

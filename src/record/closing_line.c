@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "record/host_clock.h"
-#include "record/process.h"
+#include "record/inspect/inspector.h"
 
 #include <stdio.h>
 
@@ -60,6 +60,7 @@ static bool print_captured(FILE *out, const struct recorder *recorder)
         { recorder->samples.kept[SAMPLE_WAITING], "wait" },
         { recorder->kept.api_calls, recorder->device_count ? "GPU API call" : "API call" },
         { recorder->work.kept_work, "GPU operation" },
+        { inspector_launch_count(recorder->inspector), "inspected kernel run" },
     };
     const char *separator = "";
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
@@ -121,7 +122,9 @@ void say_closing_line(const struct recorder *recorder, const struct record_optio
     const char *readable = options->job_folder ? options->job_folder : options->path;
     autofree char *path = text_for_shell(readable);
     const char *prefix = *readable == '-' ? "./" : "";
-    if (has_events || recorder->samples.kept[SAMPLE_THREAD_TIME] || lost || is_cut)
+    if (options->inspection.settings)
+        fprintf(out, ". Next: ticktrail report %s%s", prefix, path);
+    else if (has_events || recorder->samples.kept[SAMPLE_THREAD_TIME] || lost || is_cut)
         fprintf(out, ". Next: ticktrail report %s%s%s", outcome->was_killed ? "--stacks " : "",
                 prefix, path);
     else if (execs->untraced_count || options->delay_ns)

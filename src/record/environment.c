@@ -1,6 +1,7 @@
 #include "record/environment.h"
 
 #include "base/memory.h"
+#include "inspection/settings.h"
 #include "record/rocm_sdk.h"
 #include "wire/session.h"
 
@@ -104,5 +105,10 @@ struct error *environment_prepare(const struct record_options *options, const ch
     offer(guest_directory, &kokkos);
     if (!options->leaves_gpus_alone)
         offer_gpu_plugins(guest_directory);
+    if (options->inspection.settings)
+        set(INSPECTION_VARIABLE, options->inspection.settings);
+    if (options->inspection.plugin)
+        offer(guest_directory,
+              &(struct plugin){ cuda.variable, options->inspection.plugin, false });
     return NULL;
 }

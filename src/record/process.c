@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "record/host_clock.h"
+#include "record/inspect/inspector.h"
 #include "record/openmp.h"
 #include "record/sampling/sampler.h"
 
@@ -266,6 +267,9 @@ static bool take_record(struct process *process, struct ring_event *event)
             process->exec_ticks = 0;
         execs_cancel(&process->recorder->execs, (uint32_t)value);
         break;
+    case WIRE_INSPECTION:
+    case WIRE_SAVE:
+        return inspector_take(process->recorder->inspector, process, event);
     default:
         return false;
     }
@@ -347,6 +351,7 @@ void process_end(struct process *process)
     process->end_ticks = ticks > process->start_ticks ? ticks : process->start_ticks + 1;
     launches_finish(&process->launches, process->end_ticks);
     spans_finish(&process->spans, process->end_ticks);
+    inspector_end_process(recorder->inspector, process);
     describe(process);
     set_paused(process, false, process->end_ticks);
     if (process->paused_ticks) {

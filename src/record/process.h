@@ -53,7 +53,8 @@ struct process {
     struct given_names given_names;
     struct launches launches;
     struct spans spans;
-    uint64_t fork_id; // of its inheritance, which goes when it ends
+    struct inspected_process *inspected; // or NULL
+    uint64_t fork_id;                    // of its inheritance, which goes when it ends
 };
 
 // Without `owns_ring`, the ring is that of a thread, and only says what process it was in.

@@ -5,6 +5,7 @@
 #include "record/command.h"
 #include "record/environment.h"
 #include "record/host_clock.h"
+#include "record/inspect/inspector.h"
 #include "record/sampling/proc_files.h"
 #include "record/sampling/sampler.h"
 #include "record/sensors/sensors.h"
@@ -66,6 +67,8 @@ static bool is_over(struct run *run, uint64_t now_ns)
         run->command_end_ns = now_ns;
         run->recorder.command_end_ticks = host_clock_ticks();
     }
+    if (inspector_is_busy(run->recorder.inspector))
+        run->command_end_ns = now_ns;
     return run->command.has_no_descendants || run->command.is_told_to_end ||
            now_ns - run->command_end_ns >= run->options->linger_ns;
 }
@@ -96,6 +99,7 @@ static enum trail_ending drain_until_end(struct run *run)
         recorder_drain(recorder);
         sensors_update(run->sensors, recorder, now_ns);
         save_if_asked(run);
+        inspector_poll(recorder->inspector);
         if (now_ns >= flush_ns || sink_wants_flush(run->sink)) {
             sensors_flush(run->sensors, false);
             recorder_flush(recorder, false);

@@ -36,6 +36,15 @@ enum hot_policy {
     HOT_OFF
 };
 
+struct inspection_options {
+    const char *settings; // see inspection/settings.h
+    const char *plugin;   // its file's name
+    const char *obstacle; // why nothing can be inspected, in which case there is no plugin
+    // Called when a process has asked for the trail to be saved, and it is. The process waits.
+    void (*when_saved)(void *context);
+    void *context;
+};
+
 // A zero turns its option off.
 struct record_options {
     char **command; // empty with a pid
@@ -60,6 +69,7 @@ struct record_options {
     uint64_t counters; // a counter_set
     const char *const *debug_folders;
     size_t debug_folder_count;
+    struct inspection_options inspection;
 
     const struct rank_set *ranks; // to record, or NULL for all
     struct job_place place;       // ours, under a launcher

@@ -3,6 +3,7 @@
 #include "record/call_counts.h"
 #include "record/function_names.h"
 #include "record/host_clock.h"
+#include "record/inspect/inspector.h"
 #include "record/sampling/sampler.h"
 #include "record/thread.h"
 #include "record/thread_waits.h"
@@ -32,6 +33,7 @@ void recorder_init(struct recorder *recorder, const struct record_options *optio
                            .settled_ticks = host_clock_ticks() };
     hot_init(&recorder->hot, options, sink);
     slow_ranges_init(&recorder->slow_ranges, options, &recorder->names);
+    recorder->inspector = inspector_create(recorder, options);
 }
 
 void recorder_deinit(struct recorder *recorder)
@@ -44,6 +46,7 @@ void recorder_deinit(struct recorder *recorder)
     map_deinit(&recorder->processes_by_serial);
     vector_deinit(&recorder->processes);
     vector_deinit(&recorder->threads);
+    inspector_destroy(recorder->inspector);
     hot_deinit(&recorder->hot);
     slow_ranges_deinit(&recorder->slow_ranges);
     execs_deinit(&recorder->execs);
@@ -216,6 +219,7 @@ void recorder_flush(struct recorder *recorder, bool all_pending)
         thread_waits_flush(*thread, all_pending);
     sample_output_flush(&recorder->samples);
     call_counts_flush(recorder);
+    inspector_flush(recorder->inspector);
     function_names_update(&recorder->names, &recorder->modules, false);
     write_losses(recorder);
     execs_settle(&recorder->execs, recorder->settled_ticks, false);
@@ -241,6 +245,7 @@ void recorder_finish(struct recorder *recorder)
     vector_for_each (process, &recorder->processes)
         process_end(*process);
     execs_settle(&recorder->execs, recorder->settled_ticks, true);
+    inspector_finish(recorder->inspector);
     recorder_flush(recorder, true);
     function_names_update(&recorder->names, &recorder->modules, true);
 }

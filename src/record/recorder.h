@@ -24,8 +24,9 @@ struct recorder {
     struct work_output work, pending;
     bool had_pending;
     struct sample_output samples;
-    struct sampler *sampler; // or NULL; see sampler_start()
-    struct workers *workers; // the caller's, or NULL
+    struct sampler *sampler;     // or NULL; see sampler_start()
+    struct workers *workers;     // the caller's, or NULL
+    struct inspector *inspector; // or NULL
 
     VECTOR(struct process *) processes;
     struct map processes_by_serial;

@@ -1,6 +1,7 @@
 // docs/report.md describes every key. Scripts depend on them: add, but never rename.
 #include "report/clock_facts.h"
 #include "report/gpu/gpu.h"
+#include "report/inspect/inspect.h"
 #include "report/job/views.h"
 #include "report/json_samples.h"
 #include "report/json_writer.h"
@@ -218,6 +219,8 @@ void report_json(const struct view *view)
     job_write_json(&writer, view->catalog, view);
     if (view->options->gpu)
         gpu_write_json(&writer, view);
+    if (profile->inspect)
+        inspect_write_json(profile->inspect, &writer);
     if (view->options->stragglers)
         write_stragglers(&writer, view);
     if (view->options->tree) {

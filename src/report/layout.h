@@ -44,6 +44,9 @@ size_t measure_place(const struct name *name);
 // Says that the limit left out some rows, if it did.
 void print_hidden(size_t hidden);
 
+// What was run, and how it ended.
+void print_commands(size_t width, const struct timeline_catalog *catalog);
+
 // The views of a text report.
 void print_summary(const struct view *view);
 void print_flat(const struct view *view);

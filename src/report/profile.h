@@ -63,8 +63,9 @@ struct profile {
     struct repair_count repairs[REPAIR_KIND_COUNT];
     struct overhead overhead;
     struct end_state end;
-    const struct gpu_report *gpu;        // NULL, or the caller's from gpu_read()
-    const struct stragglers *stragglers; // NULL, or the caller's from stragglers_read()
+    const struct gpu_report *gpu;         // NULL, or the caller's from gpu_read()
+    const struct stragglers *stragglers;  // NULL, or the caller's from stragglers_read()
+    const struct inspect_report *inspect; // NULL, or the caller's
     resource_list resources;
     struct sample_profile samples;
     struct job_figures job;

@@ -64,6 +64,18 @@ static bool is_one_launch(const struct profile *profile)
     return profile->job.ranks.count;
 }
 
+void print_commands(size_t width, const struct timeline_catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->source_count && i < MAX_LISTED; i++) {
+        autofree char *command = shorten_text(catalog->sources[i].command, COMMAND_WIDTH);
+        autofree char *ending = describe_ending(&catalog->sources[i]);
+        print_field(width, "Command", "%s", command);
+        print_field(width, "Ended", "%s", ending);
+    }
+    if (catalog->source_count > 1)
+        print_field(width, "Trails", "%s, added up", format_count(catalog->source_count).text);
+}
+
 static void print_sources(size_t width, const struct profile *profile)
 {
     const struct timeline_catalog *catalog = profile->catalog;
@@ -73,14 +85,7 @@ static void print_sources(size_t width, const struct profile *profile)
         print_rank_endings(width, catalog);
         return;
     }
-    for (size_t i = 0; i < catalog->source_count && i < MAX_LISTED; i++) {
-        autofree char *command = shorten_text(catalog->sources[i].command, COMMAND_WIDTH);
-        autofree char *ending = describe_ending(&catalog->sources[i]);
-        print_field(width, "Command", "%s", command);
-        print_field(width, "Ended", "%s", ending);
-    }
-    if (catalog->source_count > 1)
-        print_field(width, "Trails", "%s, added up", format_count(catalog->source_count).text);
+    print_commands(width, catalog);
 }
 
 // Exact, and as --from and --to take it: "380.133ms".

@@ -18,6 +18,7 @@ struct view_options {
     bool flat, tree, graph, stacks, lines, waits, gpu, stragglers;
     bool balance, messages; // across a job's ranks
     bool samples;           // in place of function calls
+    unsigned inspect_modes; // 0 for all
     enum sort_key sort;
     size_t limit; // 0 for whatever suits the list
     VECTOR(const char *) patterns;

@@ -194,6 +194,13 @@ struct plugin_host {
                                struct plugin_messages *messages, size_t count);
     void (*messages_done)(struct plugin_messages *messages, size_t count);
     void (*messages_end)(int error, struct plugin_messages *messages, size_t count);
+
+    // Records for `ticktrail inspect`, in one order for the process. None is ever dropped. The
+    // second adds the calling thread's stack, and must not be called by two threads at once.
+    void (*inspection)(uint8_t kind, uint32_t id, const void *bytes, size_t size_bytes);
+    void (*inspection_with_stack)(uint8_t kind, uint32_t id, const void *bytes, size_t size_bytes);
+    // Waits until those are in the trail's file.
+    void (*save)(void);
 };
 
 // Weak, since a plugin can be loaded into a process that has no runtime: use plugin_host().

@@ -66,6 +66,7 @@ struct inspection {
     const struct source_line *const *lines;  // the first is the unknown line
     const struct seen_kernel *kernels;
     size_t function_count, launch_count, line_count, kernel_count;
+    uint64_t record_count;    // of the modes
     uint64_t damaged_records; // the most that a pass has found
 };
 

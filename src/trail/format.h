@@ -31,7 +31,9 @@ enum chunk_kind {
     CHUNK_SENSORS,
     CHUNK_COUNTS,
     CHUNK_MESSAGES,
-    CHUNK_SUMMARY, // of all that precedes it; it counts only as the file's last
+    CHUNK_SUMMARY,   // of all that precedes it; it counts only as the file's last
+    CHUNK_INSPECTED, // the functions and launches that CHUNK_INSPECTION refers to
+    CHUNK_INSPECTION,
     CHUNK_KIND_COUNT
 };
 

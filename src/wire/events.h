@@ -99,6 +99,8 @@ enum wire_record_type {
     WIRE_PAUSE,        // value: 1 to pause, 0 to resume
     WIRE_EXEC,         // value: pid, or 0 if unknown. the ticks before it began, <words>
     WIRE_EXEC_FAILED,  // value: pid
+    WIRE_INSPECTION,   // value: inspection_kind | id << 8. plain bytes; for a launch, a <snapshot>
+    WIRE_SAVE,         // value: a serial, for the ring's saved_serial
 };
 // <queue> is device, context, stream. <words> is texts up to the end of the payload.
 // <snapshot> is a plain snapshot_registers, then the stack up to the end of the payload.

@@ -90,9 +90,10 @@ struct wire_ring {
     uint64_t stack_low, stack_high; // of the thread's own stack
     uint64_t fork_id;               // in the first rings of a forked child
     wire_lifeline writer;
-    _Atomic bool outlives_writer; // the process's first thread left, but others may run on
-    _Atomic bool wants_counters;  // the recorder asks the thread to use its table
-    _Atomic uint64_t salt_ticks;  // in a process's ring: see wire_salt()
+    _Atomic bool outlives_writer;  // the process's first thread left, but others may run on
+    _Atomic bool wants_counters;   // the recorder asks the thread to use its table
+    _Atomic uint64_t salt_ticks;   // in a process's ring: see wire_salt()
+    _Atomic uint64_t saved_serial; // likewise: the latest WIRE_SAVE that is in the file
 };
 
 enum {

@@ -9,6 +9,7 @@
 struct inspect_report {
     struct inspection *inspection;
     const struct view_options *options; // its width, limit, full_names and patterns
+    struct analyses *analyses;
 };
 
 // Each is in the table in inspect.c, and is shown if the trail has its mode. Any function but
@@ -36,6 +37,16 @@ static inline size_t inspect_limit(const struct inspect_report *report, size_t u
     return report->options->limit ? report->options->limit : usual_limit;
 }
 
+// The report is empty if report->inspection->modes is 0.
+void inspect_report_init(struct inspect_report *report, struct timeline *timeline,
+                         const struct view_options *options);
+void inspect_report_deinit(struct inspect_report *report);
+
+// "--trace, --races", for the caller to free.
+char *describe_modes(const struct inspection *inspection);
+
+// Call it once, before any of the next three.
+void inspect_report_analyse(struct inspect_report *report);
 void inspect_print_text(const struct inspect_report *report);
-void inspect_write_json(const struct inspect_report *report, struct json_writer *writer);
+void inspect_write_json(const struct inspect_report *report, struct json_writer *parent);
 struct error *inspect_print_csv(const struct inspect_report *report);

@@ -32,6 +32,10 @@ json_t *json_source_line(const struct inspected_function *function, const struct
 // Those, and offset, opcode and sass.
 json_t *json_instruction(const struct inspected_function *function, struct instruction instruction);
 
+// A list of name, module, file and line, outermost first.
+json_t *json_host_stack(const struct timeline_catalog *catalog,
+                        const struct inspected_launch *launch);
+
 // Each prints the cells under its columns, and then `after`.
 #define CSV_LINE_COLUMNS "function,file,line"
 #define CSV_INSTRUCTION_COLUMNS CSV_LINE_COLUMNS ",offset,opcode,sass"

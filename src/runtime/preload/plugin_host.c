@@ -1,6 +1,7 @@
 #include "runtime/clock.h"
 #include "runtime/markers.h"
 #include "runtime/preload/cupti.h"
+#include "runtime/preload/inspection.h"
 #include "runtime/preload/messages.h"
 #include "runtime/thread.h"
 
@@ -221,6 +222,9 @@ const struct plugin_host *ticktrail_plugin_host(void)
         .messages_begin = messages_begin,
         .messages_done = messages_done,
         .messages_end = messages_end,
+        .inspection = inspection_send,
+        .inspection_with_stack = inspection_send_with_stack,
+        .save = inspection_save,
     };
     return runtime_is_on ? &host : NULL;
 }
