@@ -98,7 +98,8 @@ static void take_listing(struct reader *reader, struct cursor *payload)
 // What lies within the program's own call to launch says nothing about the program.
 static bool is_beneath_launch(const struct name *function)
 {
-    static const char *const modules[] = { "libcuda.so", "libcupti", "libsanitizer", "libticktrail-patch", "libticktrail-counters" };
+    static const char *const modules[] = { "libcuda.so", "libcupti", "libsanitizer",
+                                           "libticktrail-patch", "libticktrail-counters" };
     static const char *const names[] = { "libcudart_static_", "__cudart" };
     for (size_t i = 0; i < COUNT_OF(modules); i++)
         if (!strncmp(basename(function->module), modules[i], strlen(modules[i])))
@@ -138,8 +139,8 @@ static const struct kept_stack *take_stack(struct reader *reader, struct source 
     return stack;
 }
 
-static void take_launch(struct reader *reader, struct source *source, uint32_t process,
-                        uint32_t id, struct cursor *payload)
+static void take_launch(struct reader *reader, struct source *source, uint32_t process, uint32_t id,
+                        struct cursor *payload)
 {
     struct inspected_launch launch = { .index = (uint32_t)reader->launches.count,
                                        .process = process };
@@ -169,8 +170,8 @@ static void take_launch(struct reader *reader, struct source *source, uint32_t p
 struct walk {
     enum chunk_kind kind;
     // `record` has the catalog's process, or TIMELINE_NONE.
-    void (*take)(struct reader *reader, struct source *source,
-                 struct stored_inspection *record, const struct walk *walk);
+    void (*take)(struct reader *reader, struct source *source, struct stored_inspection *record,
+                 const struct walk *walk);
     void (*visit)(void *context, struct inspection_record *record);
     void *context;
 };

@@ -9,7 +9,8 @@ __device__ __noinline__ float square(float x)
     return x * x; // line: square
 }
 
-namespace demo {
+namespace demo
+{
 template <int Step> __global__ void rotate(const float *in, float *out, int count)
 {
     __shared__ float tile[32];
