@@ -19,11 +19,11 @@ enum warp_event_kind {
     WARP_ASYNC_COPY,    // cp.async, by its target
     WARP_ASYNC_COMMIT,
     WARP_ASYNC_WAIT,
-    WARP_ASYNC_BARRIER,   // cp.async.mbarrier.arrive, by its mbarrier
+    WARP_ASYNC_BARRIER,   // cp.async.mbarrier.arrive, by its mbarrier; only with --trace
     WARP_BARRIER,         // `threads` is 0 for the whole block
     WARP_BARRIER_RELEASE, // only with --races
     WARP_SYNCWARP,
-    WARP_MBARRIER, // `action` is a warp_mbarrier_action
+    WARP_MBARRIER, // `action` is a warp_mbarrier_action, and `phase` the open one's parity
     WARP_CLUSTER_ARRIVE,
     WARP_CLUSTER_WAIT,
     WARP_SHUFFLE,
@@ -79,8 +79,8 @@ enum trace_change {
     TRACE_MAX_SITES = 1024, // in one record
 };
 
-// An INSPECTION_TRACE_END record follows a launch's last event, and is one varint: how many of its
-// threads were not seen to exit. A launch without one was cut short.
+// An INSPECTION_TRACE_END record follows a launch's last event, and is one byte: 1 if all its
+// threads were seen to exit, or else 0. A launch without one was cut short.
 
 #ifndef __CUDACC__
 struct warp_kind {
@@ -106,7 +106,7 @@ static const struct warp_kind warp_kinds[WARP_KIND_COUNT] = {
     [WARP_BARRIER] = { "barrier", INSTRUCTION_BARRIER, false, 2, { "barrier", "threads" } },
     [WARP_BARRIER_RELEASE] = { "release", INSTRUCTION_BARRIER, false, 2, { "barrier", "threads" } },
     [WARP_SYNCWARP] = { "syncwarp", INSTRUCTION_BARRIER, false, 1, { "members" } },
-    [WARP_MBARRIER] = { "mbarrier", INSTRUCTION_BARRIER, true, 2, { "action", "data" } },
+    [WARP_MBARRIER] = { "mbarrier", INSTRUCTION_BARRIER, true, 3, { "action", "data", "phase" } },
     [WARP_CLUSTER_ARRIVE] = { "cluster_arrive", INSTRUCTION_BARRIER, false, 0, { 0 } },
     [WARP_CLUSTER_WAIT] = { "cluster_wait", INSTRUCTION_BARRIER, false, 0, { 0 } },
     [WARP_SHUFFLE] = { "shuffle", INSTRUCTION_SHUFFLE, false, 0, { 0 } },
@@ -118,8 +118,8 @@ static const struct warp_kind warp_kinds[WARP_KIND_COUNT] = {
     [WARP_WGMMA_FENCE] = { "wgmma_fence", INSTRUCTION_MATRIX, false, 1, { "members" } },
     [WARP_ASYNC_STORE] = { "async_store", INSTRUCTION_COPY, true, 1, { "mbarrier" } },
     [WARP_ASYNC_REDUCTION] = { "async_reduction", INSTRUCTION_COPY, true, 1, { "mbarrier" } },
-    [WARP_BULK_LOAD] = { "bulk_load", INSTRUCTION_COPY, false, 5,
-                         { "source", "target", "bytes", "mbarrier", "multicast" } },
+    [WARP_BULK_LOAD] = { "bulk_load", INSTRUCTION_COPY, false, 6,
+                         { "source", "target", "bytes", "mbarrier", "multicast", "phase" } },
     [WARP_BULK_STORE] = { "bulk_store", INSTRUCTION_COPY, false, 3,
                           { "source", "target", "bytes" } },
     [WARP_BULK_SHARED] = { "bulk_shared", INSTRUCTION_COPY, false, 4,

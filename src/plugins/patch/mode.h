@@ -23,6 +23,7 @@ struct patch_context {
 // It lasts as long as its context.
 struct patch_kernel {
     struct patch_context *context;
+    const char *name;  // mangled
     uint32_t function; // from inspect_announce_function()
     uint64_t pc, size_bytes;
     void *state; // the mode's; NULL at first
@@ -46,7 +47,7 @@ struct patch_launch {
 // Any function but begin() may be NULL.
 struct patch_mode {
     const unsigned char *fatbin;
-    // Ends with one that has no function. Of two for the same instruction, the later counts.
+    // Ends with one that has no function.
     const struct patch *patches;
 
     // Called once, before any other. False, after a notice, leaves the program alone.

@@ -41,6 +41,9 @@ extern struct driver {
 #undef DECLARE
 } driver;
 
+// Set while the callbacks that a thread causes are of our own making.
+extern __thread bool is_own_call;
+
 // Loads the library and becomes its one subscriber, or gives the user one notice and returns false.
 bool sanitizer_open(Sanitizer_CallbackFunc callback);
 

@@ -115,9 +115,8 @@ static void visit(void *context, struct inspection_record *record)
         if (record->payload.failed)
             *state = LAUNCH_DAMAGED;
     } else {
-        uint64_t unseen_threads = get_varint(&record->payload);
-        end_launch(decoder, record->launch,
-                   !unseen_threads && !record->payload.failed && *state == LAUNCH_OPEN);
+        bool has_all_exits = get_below(&record->payload, 2);
+        end_launch(decoder, record->launch, has_all_exits && *state == LAUNCH_OPEN);
     }
 }
 

@@ -1,0 +1,26 @@
+// Patches the modules of a context that have a selected kernel. The caller serialises all calls.
+#pragma once
+
+#include "plugins/patch/mode.h"
+
+// All zeros is empty.
+struct modules {
+    struct module *loaded;
+    struct kernel *kernels; // unloaded ones too, since their launches may be unfinished
+    bool has_patches;
+};
+
+// Patching at the first launch would be too late for a graph, which keeps the code that it was
+// instantiated with. The driver loads a module when the program first uses it.
+void modules_load(struct modules *modules, const struct patch_mode *mode,
+                  const Sanitizer_ResourceModuleData *data);
+void modules_unload(struct modules *modules, CUmodule handle);
+void modules_deinit(struct modules *modules);
+
+// NULL if it was not patched.
+struct module *modules_find(const struct modules *modules, CUmodule handle);
+
+// Announces the kernel the first time. NULL, after a notice, if it cannot be inspected.
+struct patch_kernel *modules_kernel(struct modules *modules, struct module *module,
+                                    struct patch_context *context,
+                                    const Sanitizer_LaunchData *launch);

@@ -1,0 +1,174 @@
+// Usage: scenes SCENE
+// What a tool that patches kernels could get wrong. Each scene is a function below. A kernel that
+// waits gives up after 10 s, and the scene is then wrong.
+#include "checked.cuh"
+
+#include <cstdint>
+#include <cstring>
+#include <thread>
+#include <unistd.h>
+
+__global__ void fill(int *out, int rounds)
+{
+    for (int i = 0; i < rounds; i++)
+        ((volatile int *)out)[blockIdx.x * blockDim.x + threadIdx.x] = i + 1; // line: fill
+}
+
+static bool fills(int blocks, int rounds, cudaStream_t stream = 0, int launches = 1)
+{
+    int *out = to_device(std::vector<int>(blocks * 32));
+    for (int i = 0; i < launches; i++)
+        fill<<<blocks, 32, 0, stream>>>(out, rounds);
+    return from_device(out, blocks * 32) == std::vector<int>(blocks * 32, rounds);
+}
+
+__device__ __noinline__ int twice(const int *value)
+{
+    return 2 * *value; // line: callee
+}
+
+__global__ void assorted(const int *in, int *out, double2 *wide, char *narrow)
+{
+    int lane = threadIdx.x % 32;
+    int value = __shfl_xor_sync(~0u, in[lane * lane % 37], 1); // line: shuffle
+    if (lane % 3 == 0)
+        value = twice(in + lane); // line: call
+    __syncthreads();              // line: barrier
+    out[threadIdx.x] = value;     // line: word
+    wide[threadIdx.x] = { 1.0 * lane, -1.0 * lane }; // line: wide
+    narrow[threadIdx.x] = lane;                      // line: narrow
+    atomicExch(out + 64 + lane % 2, 7);              // line: atomic
+}
+
+// Prints the addresses of its four buffers.
+static bool kinds()
+{
+    std::vector<int> values(64), expected(64);
+    for (int i = 0; i < 64; i++) {
+        int lane = i % 32;
+        values[i] = i;
+        expected[i] = lane % 3 ? (lane ^ 1) * (lane ^ 1) % 37 : 2 * lane;
+    }
+    int *in = to_device(values), *out = to_device(std::vector<int>(66));
+    double2 *wide = to_device(std::vector<double2>(64));
+    char *narrow = to_device(std::vector<char>(64));
+    printf("%p %p %p %p\n", in, out, wide, narrow);
+    assorted<<<1, 64>>>(in, out, wide, narrow);
+    return from_device(out, 64) == expected;
+}
+
+// One block fills its ring many times over while the host is inside cudaFree().
+static bool freeing()
+{
+    int *out = to_device(std::vector<int>(32)), *other = to_device(std::vector<int>(1 << 20));
+    fill<<<1, 32>>>(out, 100000);
+    CHECK(cudaFree(other));
+    return from_device(out, 32) == std::vector<int>(32, 100000);
+}
+
+// It either sets the flag or waits for it. As one kernel, neither use has to load the other.
+__global__ void meet(volatile int *flag, bool sets, int *has_met)
+{
+    if (sets)
+        *flag = 1;
+    for (long long start = clock64(); !*flag && clock64() - start < 15'000'000'000;)
+        __nanosleep(100000);
+    *has_met &= *flag;
+}
+
+static bool meeting(bool with_host)
+{
+    int *flag, *has_met = to_device(std::vector<int>{ 1 });
+    CHECK(cudaMallocHost(&flag, sizeof(*flag)));
+    *flag = 0;
+    cudaStream_t streams[2];
+    for (cudaStream_t &stream : streams)
+        CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    meet<<<1, 1, 0, streams[0]>>>(flag, false, has_met);
+    usleep(20000);
+    if (with_host)
+        *flag = 1;
+    else
+        meet<<<1, 1, 0, streams[1]>>>(flag, true, has_met);
+    return from_device(has_met, 1)[0];
+}
+
+static bool threads()
+{
+    bool is_right[4];
+    std::vector<std::thread> workers;
+    for (bool &result : is_right)
+        workers.emplace_back([&result] { result = fills(3, 5, cudaStreamPerThread, 50); });
+    for (std::thread &worker : workers)
+        worker.join();
+    return is_right[0] && is_right[1] && is_right[2] && is_right[3];
+}
+
+// The first context goes with its kernel still queued.
+static bool contexts()
+{
+    fill<<<3, 32>>>(to_device(std::vector<int>(96)), 5);
+    CHECK(cudaDeviceReset());
+    return fills(3, 5);
+}
+
+// The collector reads the first launch's counts in the middle of a capture.
+static bool capture()
+{
+    int *out = to_device(std::vector<int>(96));
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    CHECK(cudaStreamCreate(&stream));
+    fill<<<3, 32, 0, stream>>>(out, 5);
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    usleep(100000);
+    fill<<<3, 32, 0, stream>>>(out, 5);
+    CHECK(cudaStreamEndCapture(stream, &graph));
+    CHECK(cudaGraphInstantiate(&executable, graph, 0));
+    CHECK(cudaGraphLaunch(executable, stream));
+    return from_device(out, 96) == std::vector<int>(96, 5);
+}
+
+static bool unwaited()
+{
+    fill<<<3, 32>>>(to_device(std::vector<int>(96)), 5);
+    return true;
+}
+
+static bool sudden_exit()
+{
+    verdict(fills(3, 5));
+    fflush(stdout);
+    _exit(0);
+}
+
+static bool fault()
+{
+    fill<<<1, 32>>>((int *)0x1000, 1);
+    return cudaDeviceSynchronize() == cudaErrorIllegalAddress;
+}
+
+int main(int argc, char **argv)
+{
+    const struct {
+        const char *name;
+        bool (*play)();
+    } scenes[] = {
+        { "kinds", kinds },
+        { "freeing", freeing },
+        { "host", [] { return meeting(true); } },
+        { "streams", [] { return meeting(false); } },
+        { "threads", threads },
+        { "contexts", contexts },
+        { "capture", capture },
+        { "unwaited", unwaited },
+        { "sudden_exit", sudden_exit },
+        { "fault", fault },
+        { "flood", [] { return fills(1024, 2000); } },
+    };
+    for (auto &scene : scenes)
+        if (argc == 2 && !strcmp(argv[1], scene.name))
+            return verdict(scene.play());
+    return 2;
+}
