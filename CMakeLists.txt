@@ -52,8 +52,8 @@ ticktrail_layer(trail tt_base PkgConfig::libzstd PkgConfig::libdeflate Threads::
 ticktrail_layer(symbols tt_base PkgConfig::libdw PkgConfig::libdeflate)
 ticktrail_layer(stacks tt_base)
 ticktrail_layer(record tt_trail tt_symbols tt_stacks Threads::Threads ${CMAKE_DL_LIBS})
-set_source_files_properties(src/record/doctor/cuda_checks.c src/record/inspect/listings.c PROPERTIES
-  COMPILE_DEFINITIONS BUILD_CUDA_ROOT="${cuda_root}")
+set_source_files_properties(src/record/doctor/cuda_checks.c src/record/doctor/inspect_checks.c
+  src/record/inspect/listings.c PROPERTIES COMPILE_DEFINITIONS BUILD_CUDA_ROOT="${cuda_root}")
 ticktrail_layer(timeline tt_trail tt_symbols)
 ticktrail_layer(report tt_timeline PkgConfig::jansson m)
 ticktrail_layer(export tt_report tt_symbols PkgConfig::libdeflate Threads::Threads ${CMAKE_DL_LIBS})

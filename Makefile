@@ -10,6 +10,7 @@ PYTHON ?= /usr/bin/python3
 export TICKTRAIL_BUILD := $(BUILD)
 export CMAKE_GENERATOR ?= Ninja
 configure = cmake -S . -B $(BUILD) -DTICKTRAIL_TESTS=$(1) $(CMAKE_FLAGS)
+fetch_cuda_tools = scripts/fetch-cuda-tools $(BUILD)/cuda-tools
 with_perfetto = PERFETTO_DIST="$$(scripts/fetch-perfetto $(BUILD)/perfetto)"
 
 .PHONY: all install deb tarball check-install check-slurm demo test lint fuzz bench clean
@@ -17,6 +18,7 @@ with_perfetto = PERFETTO_DIST="$$(scripts/fetch-perfetto $(BUILD)/perfetto)"
 
 all:
 	@scripts/install-packages build
+	@$(fetch_cuda_tools)
 	$(call configure,OFF)
 	cmake --build $(BUILD)
 
@@ -29,6 +31,7 @@ deb: all
 
 tarball:
 	@scripts/install-packages build package
+	@$(fetch_cuda_tools)
 	packaging/build-tarball $(BUILD) $(CMAKE_FLAGS)
 
 check-install:
@@ -45,6 +48,7 @@ demo: all
 
 test:
 	@scripts/install-packages build test
+	@$(fetch_cuda_tools)
 	$(call configure,ON)
 	cmake --build $(BUILD)
 	cd $(BUILD) && ctest --output-on-failure --no-tests=error --parallel $$(nproc)
@@ -52,6 +56,7 @@ test:
 
 lint:
 	@scripts/install-packages build test lint
+	@$(fetch_cuda_tools)
 	scripts/lint
 
 fuzz:

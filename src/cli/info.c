@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "report/inspect/inspect.h"
 #include "report/report.h"
 
 #include <stdio.h>
@@ -70,6 +71,12 @@ static void count_work(void *context, const struct timeline_work *work)
     ((struct info *)context)->events++;
 }
 
+static void skip_record(void *context, struct inspection_record *record)
+{
+    (void)context;
+    (void)record;
+}
+
 static struct error *describe(struct reading *reading, char **paths, int path_count, bool as_json,
                               bool all)
 {
@@ -89,6 +96,10 @@ static struct error *describe(struct reading *reading, char **paths, int path_co
     error = timeline_read(reading->timeline, &everything, &counter);
     if (error)
         return error;
+    cleanup(inspect_report_deinit) struct inspect_report inspect;
+    inspect_report_init(&inspect, reading->timeline, NULL);
+    inspection_read(inspect.inspection, skip_record, NULL);
+    info.inspection = inspect.inspection;
     info.is_complete = timeline_is_complete(reading->timeline);
     reading_warn(reading);
     if (as_json)

@@ -1,4 +1,5 @@
 #include "report/facts.h"
+#include "report/inspect/launches.h"
 #include "report/job/views.h"
 #include "report/layout.h"
 #include "report/report.h"
@@ -90,8 +91,10 @@ void info_text(const struct info *info, size_t width, bool all)
     if (info->events)
         print_field(width, "Events", "%s, at %.2f bytes each", format_count(info->events).text,
                     bytes_per_event(info));
-    else
+    else if (!info->inspection->modes)
         print_field(width, "Events", "none");
+    if (info->inspection->modes)
+        print_inspected(width, info->inspection);
     print_losses(width, catalog);
     size_t limit = all ? SIZE_MAX : USUAL_ROWS;
     print_notices(width, catalog, limit);
@@ -126,6 +129,11 @@ void info_json(const struct info *info)
                  info->events ? json_real(bytes_per_event(info)) : json_null());
     write_catalog(&writer, catalog, info->is_complete);
     job_write_json(&writer, catalog, NULL);
+    if (info->inspection->modes) {
+        struct json_writer inspect = begin_object(&writer, "inspect");
+        write_inspected(info->inspection, &inspect);
+        end_object(&inspect);
+    }
     begin_list(&writer, "threads");
     for (size_t i = 0; i < catalog->thread_count; i++)
         write_row(&writer, json_thread(catalog, i));

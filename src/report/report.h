@@ -18,6 +18,7 @@ char *explain_emptiness(const struct profile *profile);
 
 struct info {
     const struct timeline_catalog *catalog;
+    const struct inspection *inspection;
     uint64_t events;
     bool is_complete;
 };

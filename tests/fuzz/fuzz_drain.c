@@ -3,7 +3,7 @@
 
 #include "record/host_clock.h"
 #include "record/recorder.h"
-#include "timeline/timeline.h"
+#include "timeline/inspection.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -80,8 +80,10 @@ static void act(struct guest *guest, struct recorder *recorder)
             append_event(guest, ring, wire_slot_of(kind, stack, take_address(guest)));
         }
     } else if (kind >= WIRE_RECORD && kind <= 9) {
-        enum wire_record_type type = take_byte(guest) % 32;
+        enum wire_record_type type = take_byte(guest) % (WIRE_SAVE + 2);
         uint64_t value = kind % 2 ? take_byte(guest) % 4 : take_address(guest);
+        if (type == WIRE_INSPECTION)
+            value = value << 8 | take_byte(guest) % 20;
         struct cursor payload = get_part(&guest->input, take_byte(guest) % 32);
         append_event(guest, ring, wire_record_of(type, (uint32_t)cursor_left(&payload), value));
         append(ring, payload.at, cursor_left(&payload));
@@ -112,6 +114,7 @@ static void check_trail(const char *path)
                       &(struct timeline_visitor){ 0 }) ||
         !timeline_is_complete(timeline))
         abort();
+    inspection_close(inspection_open(timeline));
     timeline_close(timeline);
 }
 
@@ -123,7 +126,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                       .drops_when_full = settings & 1,
                                       .delay_ns = settings & 2,
                                       .keep_last_ns = settings & 4 ? 1000000000 : 0,
-                                      .max_size_bytes = (settings & 12) == 12 ? 1000 : 0 };
+                                      .max_size_bytes = (settings & 12) == 12 ? 1000 : 0,
+                                      .inspection.settings = settings & 4 ? NULL : "modes=4\n" };
     host_clock_init(false);
     struct moment start = host_clock_now();
     guest.ticks = start.ticks;

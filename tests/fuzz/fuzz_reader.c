@@ -2,7 +2,9 @@
 // checksums, so that every input is a real file, and most reach the decoders.
 
 #include "export/export.h"
+#include "export/records/record.h"
 #include "report/gpu/gpu.h"
+#include "report/inspect/inspect.h"
 #include "report/report.h"
 #include "trail/reader.h"
 #include "trail/writer.h"
@@ -98,15 +100,31 @@ static void report(struct timeline *timeline, const struct timeline_selection *s
     profile_deinit(&profile);
 }
 
+// Returns whether the trail is from `inspect`.
+static bool inspect(struct timeline *timeline)
+{
+    const struct view_options options = { .width = 100 };
+    cleanup(inspect_report_deinit) struct inspect_report report;
+    inspect_report_init(&report, timeline, &options);
+    if (!report.inspection->modes)
+        return false;
+    inspect_report_analyse(&report);
+    inspect_print_text(&report);
+    inspect_write_json(&report, &(struct json_writer){ 0 });
+    error_destroy(inspect_print_csv(&report));
+    return true;
+}
+
 static void export(struct timeline *timeline, const struct timeline_selection *selection,
-                   size_t choice)
+                   const char *format, size_t choice)
 {
     struct export_request request = { .timeline = timeline,
                                       .selection = *selection,
+                                      .record_types = ALL_RECORD_TYPES,
                                       .max_slices = choice ? EXPORT_DEFAULT_MAX_SLICES : 100 };
     struct output *output = output_create("/dev/null", timeline_catalog(timeline));
     struct export_result result;
-    error_destroy(export_format_named("perfetto")->write(&request, output, &result));
+    error_destroy(export_format_named(format)->write(&request, output, &result));
     output_destroy(output);
 }
 
@@ -125,10 +143,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         selection.to_ns = catalog->end_ns - third_ns + 1;
     }
     size_t choice = size / 2 % 5;
-    if (choice < 3)
+    if (inspect(timeline) && choice == 0)
+        export(timeline, &selection, "ndjson", 0);
+    else if (choice < 3)
         report(timeline, &selection, choice);
     else
-        export(timeline, &selection, choice - 3);
+        export(timeline, &selection, "perfetto", choice - 3);
     timeline_close(timeline);
     return 0;
 }

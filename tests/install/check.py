@@ -227,6 +227,9 @@ def test_all_have_the_same_files_and_the_tarball_its_licences(prefixes):
     assert "share/man/man1/ticktrail-record.1" in clone
     for plugin in "kokkos mpi nccl nvtx opencl openmp python rocm waits".split():
         assert f"lib/ticktrail/libticktrail-{plugin}.so" in clone
+    if run(ROOT / "scripts/cuda-root").stdout:
+        assert {f"lib/ticktrail/libticktrail-{plugin}.so"
+                for plugin in ("cuda", "counters", "patch")} <= clone
     for library in ("bzip2 elfutils libdeflate libevent libiberty libjansson liblzma libutf8proc "
                     "sysroot xxhash zlib zstd").split():
         assert any(f"/licenses/{library}" in name for name in licences), library

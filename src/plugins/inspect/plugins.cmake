@@ -1,6 +1,8 @@
 # The two plugins of `ticktrail inspect`, and the device code that one of them embeds.
 set(TICKTRAIL_GPU_ARCHITECTURES "" CACHE STRING
   "The GPUs to build patches for, as in 90;100. The default is all that nvcc knows")
+set(TICKTRAIL_CUDA_TOOLS ${PROJECT_BINARY_DIR}/cuda-tools CACHE PATH
+  "Where scripts/fetch-cuda-tools put what the toolkit lacks")
 find_path(SANITIZER_INCLUDE_DIR sanitizer_patching.h
   HINTS ${cuda_root}/compute-sanitizer/include ${cuda_root}/extras/Sanitizer/include
         ${TICKTRAIL_CUDA_TOOLS}/compute-sanitizer/include ${CUDAToolkit_INCLUDE_DIRS})

@@ -55,5 +55,8 @@ check_function check_opencl;
 // In runtime_checks.c.
 check_function check_mpi, check_openmp, check_kokkos, check_nccl;
 
+// In inspect_checks.c.
+check_function check_gpu_counters, check_sanitizer_api, check_nvdisasm;
+
 // In cuda_checks.c.
 check_function check_cuda_plugin, check_cuda_driver, check_cupti;

@@ -56,15 +56,6 @@ bool inspect_shows(const struct inspect_report *report, const struct inspected_f
            view_name_matches(report->options, &(struct name){ .text = kernel->mangled_name });
 }
 
-char *describe_modes(const struct inspection *inspection)
-{
-    char *list = NULL;
-    for (unsigned mode = 1; mode < 1 << INSPECT_MODE_COUNT; mode <<= 1)
-        if (inspection->modes & mode)
-            append_phrase(&list, "--%s", inspect_mode_name(mode));
-    return list;
-}
-
 static bool shows_any_launch(const struct inspect_report *report)
 {
     for (size_t i = 0; i < report->inspection->function_count; i++) {
@@ -80,7 +71,8 @@ void inspect_print_text(const struct inspect_report *report)
     const struct timeline_catalog *catalog = report->inspection->catalog;
     size_t width = report->options->width;
     print_commands(width, catalog);
-    print_inspected(report);
+    print_inspected(width, report->inspection);
+    print_missing_lines(report);
     print_losses(width, catalog);
     print_notices(width, catalog, USUAL_NOTICES);
     bool has_launches = shows_any_launch(report);
@@ -97,12 +89,7 @@ void inspect_print_text(const struct inspect_report *report)
 void inspect_write_json(const struct inspect_report *report, struct json_writer *parent)
 {
     struct json_writer writer = begin_object(parent, "inspect");
-    json_t *modes = json_array();
-    for (unsigned mode = 1; mode < 1 << INSPECT_MODE_COUNT; mode <<= 1)
-        if (report->inspection->modes & mode)
-            json_array_append_new(modes, json_string(inspect_mode_name(mode)));
-    write_member(&writer, "modes", modes);
-    write_member(&writer, "damaged_records", json_count(report->inspection->damaged_records));
+    write_inspected(report->inspection, &writer);
     write_launches(report, &writer);
     for (size_t i = 0; i < COUNT_OF(views); i++) {
         if (!is_shown(report, views[i]) || !views[i]->write_json)

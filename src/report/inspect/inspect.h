@@ -42,9 +42,6 @@ void inspect_report_init(struct inspect_report *report, struct timeline *timelin
                          const struct view_options *options);
 void inspect_report_deinit(struct inspect_report *report);
 
-// "--trace, --races", for the caller to free.
-char *describe_modes(const struct inspection *inspection);
-
 // Call it once, before any of the next three.
 void inspect_report_analyse(struct inspect_report *report);
 void inspect_print_text(const struct inspect_report *report);

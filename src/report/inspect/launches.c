@@ -13,7 +13,7 @@ enum {
     KERNEL_COLUMNS = 23,
 };
 
-static void print_missing_lines(const struct inspect_report *report)
+void print_missing_lines(const struct inspect_report *report)
 {
     const struct inspection *inspection = report->inspection;
     size_t count = 0;
@@ -34,20 +34,33 @@ static void print_missing_lines(const struct inspect_report *report)
                 others);
 }
 
-void print_inspected(const struct inspect_report *report)
+void print_inspected(size_t width, const struct inspection *inspection)
 {
-    const struct inspection *inspection = report->inspection;
     uint64_t launched = 0;
     for (size_t i = 0; i < inspection->kernel_count; i++)
         launched += inspection->kernels[i].launch_count;
-    autofree char *modes = describe_modes(inspection);
-    print_field(report->options->width, "Inspected", "%s of %s launch%s, with %s",
+    autofree char *modes = NULL;
+    for (unsigned mode = 1; mode < 1 << INSPECT_MODE_COUNT; mode <<= 1)
+        if (inspection->modes & mode)
+            append_phrase(&modes, "--%s", inspect_mode_name(mode));
+    print_field(width, "Inspected", "%s of %s launch%s, with %s",
                 format_count(inspection->launch_count).text, format_count(launched).text,
                 launched == 1 ? "" : "es", modes);
-    print_missing_lines(report);
     if (inspection->damaged_records)
-        print_field(report->options->width, "Damage", "%s could not be read",
-                    format_counted(inspection->damaged_records, "record").text);
+        print_field(width, "", "%s could not be read",
+                    format_counted(inspection->damaged_records, "damaged record").text);
+}
+
+void write_inspected(const struct inspection *inspection, struct json_writer *writer)
+{
+    json_t *modes = json_array();
+    for (unsigned mode = 1; mode < 1 << INSPECT_MODE_COUNT; mode <<= 1)
+        if (inspection->modes & mode)
+            json_array_append_new(modes, json_string(inspect_mode_name(mode)));
+    write_member(writer, "modes", modes);
+    write_member(writer, "inspected_launches", json_count(inspection->launch_count));
+    write_member(writer, "records", json_count(inspection->record_count));
+    write_member(writer, "damaged_records", json_count(inspection->damaged_records));
 }
 
 static bool shows_kernel(const struct inspect_report *report, const struct seen_kernel *kernel)

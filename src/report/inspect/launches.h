@@ -3,8 +3,11 @@
 
 #include "report/inspect/inspect.h"
 
-// The fields at the head of the report.
-void print_inspected(const struct inspect_report *report);
+// What `info` says too.
+void print_inspected(size_t width, const struct inspection *inspection);
+void write_inspected(const struct inspection *inspection, struct json_writer *writer);
+
+void print_missing_lines(const struct inspect_report *report);
 
 void print_launches(const struct inspect_report *report);
 void write_launches(const struct inspect_report *report, struct json_writer *writer);
