@@ -115,3 +115,10 @@ def test_one_line_says_who_got_cupti(record, case, options, answers, notice):
     assert recording.stdout == answers
     assert [notice in text for text in harness.notices(harness.report(recording.trail))] == \
         [True] * bool(notice)
+
+
+def test_a_copy_within_the_host_takes_no_time_on_the_device(record):
+    events = Events(record("on_host").trail)
+    [copy], [call] = events.work, events.calls
+    assert (copy["name"], copy["bytes"], copy["repairs"]) == ("Memcpy HtoH", 8, [])
+    assert call["start"] + 1_000_000 < copy["start"] == copy["end"] <= call["end"]

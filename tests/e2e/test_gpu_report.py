@@ -276,8 +276,11 @@ def test_the_thread_in_backward_counts_and_not_the_last_to_launch(tmp_path):
 
 
 @pytest.mark.parametrize("in_region", [False, True], ids=["plain", "in an OpenMP region"])
-def test_samples_and_waits_stand_in_for_calls(tmp_path, in_region):
-    driver, sine = ("ioctl_loop", "/lib/libcuda.so.1"), ("sin", "/lib/libm.so.6")
+@pytest.mark.parametrize("driver", [
+    ("ioctl_loop", "/lib/libcuda.so.1"), "libcudart_static_4d8b", "cudaLaunchKernel",
+    "__device_stub__Z5scalev()", "cudaMemcpyAsync_ptsz", "cudaDeviceSynchronize"], ids=str)
+def test_samples_and_waits_stand_in_for_calls(tmp_path, in_region, driver):
+    sine = "sin", "/lib/libm.so.6"
     script = Script(latency=0, between=0)
     main = script.main
     main.launch("scale", 4 * US)

@@ -61,9 +61,8 @@ def test_all_calls_with_their_arguments(record):
              for call in harness.report("--api-calls", recording.trail)["api_call_list"]]
     assert [(args["size"], result) for name, args, result in calls if name == "cudaMalloc"] == \
         [("1048576", "cudaSuccess")] * 2
-    fill = next(args for name, args, _ in calls if name == "cuLaunchKernel")
-    assert (fill["gridDim"], fill["blockDim"], fill["sharedMemBytes"]) == \
-        ("2,3,4", "32,2,1", "1024")
+    assert [(args["blockDim"], args["sharedMemBytes"]) for name, args, _ in calls
+            if name == "cuLaunchKernel" and args["gridDim"] == "2,3,4"] == [("32,2,1", "1024")]
     [error] = [result for name, _, result in calls if name == "cudaGetLastError"]
     assert error.startswith("cudaErrorInvalid")
 

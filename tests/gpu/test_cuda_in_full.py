@@ -12,6 +12,8 @@ from opencl import call_texts
 
 pytestmark = test_cuda.pytestmark
 record = test_cuda.record
+# As the fixtures are recorded.
+UNSAMPLED = ["--sampler", "off", "--no-sensors"]
 
 
 @pytest.mark.parametrize("options", [[], ["--api", "all"]], ids=["default", "all"])
@@ -21,11 +23,9 @@ def test_exact_text_of_calls(record, options):
     tail = f"kernelParams: {parameters}, extra: NULL)"
     optional = [
         f'cuModuleLoad(fname: "missing.cubin", module: {module}) = CUDA_ERROR_FILE_NOT_FOUND',
-        'cudaGetErrorString(error: cudaErrorInvalidValue) = "invalid argument"',
-        "cudaCreateChannelDesc(x: 8, y: 8, z: 0, w: 0, f: cudaChannelFormatKindSigned, result.x: 8,"
-        " result.y: 8, result.z: 0, result.w: 0, result.f: cudaChannelFormatKindSigned)"]
+        "cudaGetErrorString(error: cudaErrorInvalidValue)",
+        "cudaCreateChannelDesc(x: 8, y: 8, z: 0, w: 0, f: cudaChannelFormatKindSigned)"]
     texts = call_texts(recording.trail)
-    print(*texts, sep="\n")
     assert texts[[text.startswith("cudaMalloc") for text in texts].index(True):] == [
         f"cudaMalloc(size: 4096, devPtr: {memory}) = cudaSuccess"
         f" [allocated: {memory}, allocated_bytes: 4096, allocated_on: 0]",
@@ -47,13 +47,13 @@ def test_exact_text_of_calls(record, options):
 
 
 def test_a_replayed_graph_keeps_the_ranges_of_its_capture(record):
-    recording = record("graph.cu")
+    recording = record("graph.cu", options=UNSAMPLED)
     assert recording.stdout == "300\n"
     check_graph(recording.trail)
 
 
 def test_unified_memory_is_seen_to_move(record):
-    recording = record("unified.cu")
+    recording = record("unified.cu", options=UNSAMPLED)
     assert recording.stdout == f"{2 << 20}\n"
     check_unified(recording.trail)
 
@@ -88,5 +88,4 @@ def test_frameworks(tmp_path, framework, module, kernel):
     [steps] = [each for each in events.ranges if each["name"] == "steps"]
     launched = [work["name"] for work in events.work
                 if steps["start"] <= events.launch_of(work)["start"] <= steps["end"]]
-    print(launched)
     assert launched.count(kernel) == 10

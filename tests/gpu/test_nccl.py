@@ -1,4 +1,4 @@
-"""A torchrun job with the real NCCL, on an NVIDIA GPU. This test has not yet run on one."""
+"""A torchrun job with the real NCCL, on an NVIDIA GPU."""
 
 import sys
 

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <string.h>
 
 // The records that we read only grew at their ends between these versions, and a new major version
 // may change that.
@@ -53,6 +54,8 @@ static bool take(void *library, CUpti_CallbackFunc callback, char *why, size_t w
     CUptiResult result = subscribe_by_name
                              ? subscribe_by_name(&cupti.subscriber, callback, NULL, &names)
                              : cupti.Subscribe(&cupti.subscriber, callback, NULL);
+    if (strstr(holder, "<not provided>"))
+        *holder = 0;
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
         snprintf(why, why_size,
                  "serves one tool at a time, and the program or another profiler has it%s%s",

@@ -181,6 +181,9 @@ static void send_copy(struct plugin_work *work, const copy_record *copy)
     };
     TAKE_ORIGIN(work, copy);
     work->size_bytes = copy->bytes;
+    // The CPU makes this one, and CUPTI times it from before its wait for the stream.
+    if (copy->copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOH)
+        work->start_ticks = work->end_ticks;
     send(work, LOOK_UP(copy_names, copy->copyKind), args, COUNT_OF(args));
 }
 

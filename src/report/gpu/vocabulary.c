@@ -22,6 +22,11 @@ static const struct {
     { NAME_API_CALL, ROLE_ALLOCATES, "clCreate@(Buffer|Image)*" },
     { NAME_API_CALL, ROLE_FREES, "*@(Free|HostUnregister|MemRelease)*" },
     { NAME_API_CALL, ROLE_FREES, "clReleaseMemObject" },
+    // CUDA's runtime and the compiler's stubs, which nvcc links into the program itself. C++
+    // functions are the program's.
+    { NAME_FUNCTION, ROLE_DRIVER, "@(libcudart_static_|__cudart|__device_stub__)*" },
+    { NAME_FUNCTION, ROLE_DRIVER, "cuda@(Launch|GraphLaunch|Mem|Malloc|Free|HostAlloc)*([!(])" },
+    { NAME_FUNCTION, ROLE_DRIVER, "cuda@(Device|Stream|Event)Synchronize*([!(])" },
     { NAME_LABEL, ROLE_CAPTURED, CAPTURED_RANGE_PREFIX "*" },
     { NAME_COPY, ROLE_DOWNLOADS, "@(*toH|Map)" },
     { NAME_KERNEL, ROLE_COMMUNICATES, "?(void )@(nccl|rccl|msccl)*" },
@@ -56,12 +61,10 @@ static enum role role_of_function(const struct name *name)
 
 static enum role role_of(const struct name *name)
 {
-    if (name->kind == NAME_FUNCTION)
-        return role_of_function(name);
     for (size_t i = 0; i < COUNT_OF(by_text); i++)
         if (by_text[i].kind == name->kind && !fnmatch(by_text[i].pattern, name->text, FNM_EXTMATCH))
             return by_text[i].role;
-    return ROLE_NONE;
+    return name->kind == NAME_FUNCTION ? role_of_function(name) : ROLE_NONE;
 }
 
 enum role *roles_of(const struct timeline_catalog *catalog)

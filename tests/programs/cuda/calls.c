@@ -1,5 +1,5 @@
 // Plays the callbacks of a CUDA program, with CUPTI's real structs of parameters.
-// Usage: calls arguments|profiler|every|graph|early|late
+// Usage: calls arguments|profiler|every|graph|on_host|early|late
 #include "cupti_double.h"
 
 #include <errno.h>
@@ -181,25 +181,30 @@ static void subscribe_twice(void)
         printf("%d ", cuptiSubscribe(&subscriber, ignore, NULL));
 }
 
+static void copy_on_host(void)
+{
+    CALL(DRIVER, cuMemcpyDtoHAsync_v2, 0, double_copy_on_host(), NULL, 0, 8, NULL);
+}
+
 int main(int argc, char **argv)
 {
-    if (argc == 2 && !strcmp(argv[1], "early"))
+    static const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = { { "arguments", pass_arguments },
+                   { "profiler", stop_and_start },
+                   { "graph", replay_graph },
+                   { "on_host", copy_on_host },
+                   { "late", subscribe_twice } };
+    const char *scene = argc == 2 ? argv[1] : "";
+    if (!strcmp(scene, "early"))
         subscribe_twice();
     double_inject();
-    if (argc == 2 && !strcmp(argv[1], "late"))
-        subscribe_twice();
-    if (argc == 2 && !strcmp(argv[1], "graph")) {
-        replay_graph();
-        return 0;
-    }
-    if (argc == 2 && !strcmp(argv[1], "every")) {
+    if (!strcmp(scene, "every"))
         make_every_call();
-        return 0;
-    }
     errno = EDOM;
-    if (argc == 2 && !strcmp(argv[1], "profiler"))
-        stop_and_start();
-    else
-        pass_arguments();
+    for (size_t i = 0; i < sizeof(scenes) / sizeof(*scenes); i++)
+        if (!strcmp(scene, scenes[i].name))
+            scenes[i].play();
     return errno != EDOM;
 }

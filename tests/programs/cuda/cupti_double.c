@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     MAX_ID = 2048,
@@ -52,24 +53,46 @@ void double_make_node(uint64_t node, uint64_t original)
                  &(CUpti_ResourceData){ .resourceDescriptor = &graph });
 }
 
+union record {
+    CUpti_ActivityKernel9 kernel;
+    CUpti_ActivityMemcpy5 copy;
+};
+
+static void deliver(const union record *record)
+{
+    uint8_t *buffer = NULL;
+    size_t size = 0, max_records = 0;
+    request_buffer(&buffer, &size, &max_records);
+    *(union record *)buffer = *record;
+    complete_buffer(NULL, 0, buffer, size, sizeof(*record));
+}
+
+#define ORIGIN                                                                                     \
+    .deviceId = DEVICE, .contextId = CONTEXT, .streamId = STREAM, .correlationId = correlation_id
+
 void double_run_kernel(uint64_t node)
 {
     if (!request_buffer)
         return;
-    uint8_t *buffer = NULL;
-    size_t size = 0, max_records = 0;
-    request_buffer(&buffer, &size, &max_records);
-    CUpti_ActivityKernel9 *kernel = (CUpti_ActivityKernel9 *)buffer;
-    *kernel = (CUpti_ActivityKernel9){ .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                       .name = "scale",
-                                       .deviceId = DEVICE,
-                                       .contextId = CONTEXT,
-                                       .streamId = STREAM,
-                                       .correlationId = correlation_id,
-                                       .graphNodeId = node,
-                                       .start = ticks() };
-    kernel->end = ticks();
-    complete_buffer(NULL, 0, buffer, size, sizeof(*kernel));
+    union record record = { .kernel = { .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                        .name = "scale",
+                                        ORIGIN,
+                                        .graphNodeId = node,
+                                        .start = ticks() } };
+    record.kernel.end = ticks();
+    deliver(&record);
+}
+
+void double_copy_on_host(void)
+{
+    union record record = { .copy = { .kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                                      .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOH,
+                                      .bytes = 8,
+                                      ORIGIN,
+                                      .start = ticks() } };
+    usleep(1000);
+    record.copy.end = ticks();
+    deliver(&record);
 }
 
 // The names are the real library's, which gives them without a GPU.
@@ -85,7 +108,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
 CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBytes,
                                        CUpti_Activity **record)
 {
-    if (*record || validBufferSizeBytes != sizeof(CUpti_ActivityKernel9))
+    if (*record || validBufferSizeBytes != sizeof(union record))
         return CUPTI_ERROR_MAX_LIMIT_REACHED;
     *record = (CUpti_Activity *)buffer;
     return CUPTI_SUCCESS;

@@ -15,3 +15,6 @@ void double_make_node(uint64_t node, uint64_t original);
 
 // The open call has launched a kernel, which ends at once. `node` is 0 outside a graph.
 void double_run_kernel(uint64_t node);
+
+// The open call waits for its stream for 1 ms, and then copies from the host to the host.
+void double_copy_on_host(void);
