@@ -40,7 +40,8 @@ struct short_text format_percent(uint64_t part, uint64_t whole)
 struct counted_text format_counted(uint64_t count, const char *noun)
 {
     int size = (int)strlen(noun);
-    const char *ending = count == 1 ? "" : noun[size - 1] == 's' ? "es" : "s";
+    bool hisses = noun[size - 1] == 's' || (size > 1 && !strcmp(noun + size - 2, "ch"));
+    const char *ending = count == 1 ? "" : hisses ? "es" : "s";
     if (count != 1 && noun[size - 1] == 'y') {
         size--;
         ending = "ies";

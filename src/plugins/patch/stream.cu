@@ -202,7 +202,7 @@ PATCH(stream_syncwarp, uint32_t members)
 
 // The parity of the phase that is open. The API gives neither an mbarrier's count nor the parity
 // that is waited for, so nothing else tells the phases apart. In a cluster, the mbarrier may be
-// another block's, which cannot be tested.
+// another block's, which cannot be tested: that gives 2.
 HELPER uint32_t phase_of(void *argument, uint32_t barrier)
 {
     uint32_t parity = 0;
@@ -210,7 +210,7 @@ HELPER uint32_t phase_of(void *argument, uint32_t barrier)
     uint32_t cluster_blocks;
     asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(cluster_blocks));
     if (cluster_blocks > 1)
-        return 0;
+        return 2;
 #endif
 #if __CUDA_ARCH__ >= 800
     if (argument)

@@ -2,6 +2,7 @@
 
 #include "report/facts.h"
 #include "report/inspect/launches.h"
+#include "report/inspect/races.h"
 #include "report/layout.h"
 
 enum {
@@ -10,7 +11,7 @@ enum {
 
 // In the order of the report.
 static const struct inspect_view *const views[] = {
-    NULL,
+    &races_view,
 };
 
 // The analyses come before any output, which tells of the damage that they find.

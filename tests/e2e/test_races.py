@@ -1,0 +1,124 @@
+"""--races without a GPU: on trails from an H100, and on events that are made up."""
+
+import csv
+import io
+
+import harness
+import race_kernels
+from inspection_player import Script
+from race_kernels import kernels_in
+
+FIXTURES = harness.ROOT / "tests" / "fixtures" / "inspect"
+TRACE, TRACE_END = 40, 41
+SHARED, BARRIER, RELEASE, MBARRIER, EXIT = 1, 10, 11, 13, 29
+READS, WRITES = 1, 2
+INIT, ARRIVE, WAIT = 1, 2, 6
+
+
+def varints(*numbers):
+    out = bytearray()
+    for number in numbers:
+        while number > 127:
+            out.append(number & 127 | 128)
+            number >>= 7
+        out.append(number)
+    return bytes(out)
+
+
+def event(kind, warp, offset=0, flags=0, address=None, args=(), block=0):
+    """A record of one event of a whole warp. An access is to 32 words in a row."""
+    lanes = [] if address is None else [8 if kind == SHARED else 0] * 31 + [2 * address]
+    return varints(7, 1, offset, kind, flags, 4, 2 * (32 * block + warp), 0, *lanes,
+                   *(2 * arg for arg in args))
+
+
+def write(warp, address=0, **more):
+    return event(SHARED, warp, 0x10, WRITES, address, **more)
+
+
+def read(warp, address=0, **more):
+    return event(SHARED, warp, 0x20, READS, address, **more)
+
+
+def exits(block=0):
+    return [event(EXIT, warp, block=block) for warp in (0, 1)]
+
+
+def play(folder, *launches, name="kernel", grid=(1, 1, 1), ends=True):
+    script = Script()
+    for records in launches:
+        launch = script.launch(name, grid=grid, block=(64, 1, 1))
+        for record in records:
+            script.emit(TRACE, launch, record)
+        if ends:
+            script.emit(TRACE_END, launch, varints(1))
+    return script.play(folder, "--races")
+
+
+def only_kernel(run):
+    [kernel] = harness.report(run.trail)["inspect"]["races"]["kernels"]
+    return kernel, [gap["cause"] for gap in kernel["gaps"] if gap["cause"] != "no_sass"]
+
+
+def csv_rows(trail):
+    return list(csv.DictReader(io.StringIO(
+        harness.ticktrail("report", "--format", "csv", trail).stdout)))
+
+
+def test_a_race_names_its_first_launch_block_warps_and_byte(tmp_path):
+    racing = [read(0, 0x440, block=5), write(1, 0x400, block=5), *exits(5)]
+    run = play(tmp_path, [write(0), *exits()], racing, racing, grid=(2, 2, 2))
+    kernel, gaps = only_kernel(run)
+    [race] = kernel["races"]
+    assert (kernel["launches"], kernel["accesses"], gaps) == (3, 5, [])
+    assert [(each["action"], each["warp"], each["offset"]) for each in race.pop("accesses")] == [
+        ("write", 1, 0x10), ("read", 0, 0x20)]
+    assert race == {"count": 2, "launch": 2, "block": [1, 0, 1], "address": 0x440}
+    assert "kernel: 1 race (3 launches, 5 accesses)\n" in run.stderr
+    assert "Race, 2 times. First in launch 2, block (1,0,1), at 0x440:\n" in run.stderr
+
+
+def test_blocks_and_launches_have_memories_of_their_own(tmp_path):
+    kernel, _ = only_kernel(play(tmp_path, [write(0), write(1, block=1)], [read(1)],
+                                 grid=(2, 1, 1)))
+    assert (kernel["accesses"], kernel["races"]) == (3, [])
+
+
+def test_more_blocks_than_fit_at_once_are_checked_in_turn(tmp_path):
+    count = 17000
+    records = [record for block in range(count)
+               for record in (write(0, block=block), read(1, block=block), *exits(block))]
+    kernel, gaps = only_kernel(play(tmp_path, records, grid=(count, 1, 1)))
+    assert ([race["count"] for race in kernel["races"]], gaps) == ([count], [])
+
+
+def test_a_launch_that_was_cut_short_keeps_its_races(tmp_path):
+    kernel, gaps = only_kernel(play(tmp_path, [write(0), read(1)], ends=False))
+    assert (kernel["verdict"], gaps) == ("races", ["unfinished"])
+
+
+def test_what_may_hide_a_barrier_makes_a_race_only_possible(tmp_path):
+    cases = {
+        "damage": [b"\xff"],
+        "polling": [read(1)],
+        "barrier": [event(BARRIER, 1, args=(1, 64)), event(RELEASE, 1, args=(1, 64))],
+        "mbarrier": [event(MBARRIER, 1, address=512, args=(WAIT, 0, 1))],
+        "cluster": [event(MBARRIER, 0, address=512, args=(INIT, 0, 0)),
+                    event(MBARRIER, 0, address=512, args=(ARRIVE, 1, 2))],
+        "atomic": [event(SHARED, 1, 0x30, READS | WRITES, 512)],
+    }
+    for cause, between in cases.items():
+        (tmp_path / cause).mkdir()
+        run = play(tmp_path / cause, [write(0), *between, read(1), *exits()])
+        kernel, gaps = only_kernel(run)
+        assert (kernel["verdict"], gaps[0], kernel["races"]) == ("undecided", cause, [])
+        assert len(kernel["possible_races"]) == 1
+        assert "  Possible race, " in run.stderr and "  Not modelled: " in run.stderr
+
+
+def test_a_kernels_name_stays_text(tmp_path):
+    run = play(tmp_path, [write(0), read(1), *exits()], name='=a,"b"\x1b[2J')
+    assert "\x1b" not in run.stderr
+    rows = csv_rows(run.trail)
+    assert [row["finding"] for row in rows] == ["race", "no_sass"]
+    assert rows[0]["kernel"].startswith("'=a,\"b\"") and rows[0]["other_action"] == "read"
