@@ -12,6 +12,8 @@ endforeach()
 
 add_executable(list_events gpu/list_events.c)
 target_link_libraries(list_events PRIVATE tt_timeline PkgConfig::jansson)
+add_executable(list_inspection gpu/list_inspection.c)
+target_link_libraries(list_inspection PRIVATE tt_report)
 add_executable(write_trail gpu/write_trail.c)
 target_link_libraries(write_trail PRIVATE tt_trail)
 add_executable(summarize gpu/summarize.c)

@@ -17,9 +17,13 @@ enum {
 static const struct {
     const char *name, *help; // NULL for the help of `record`
 } shared_flags[] = {
-    { "output", NULL }, { "max-size", "stop recording at this size; the command runs on" },
-    { "ranks", NULL },  { "debug-dir", NULL },
-    { "linger", NULL }, { "help", NULL },
+    { "python", "trace Python's calls too, so that they are each launch's stack" },
+    { "output", NULL },
+    { "max-size", "stop recording at this size; the command runs on" },
+    { "ranks", NULL },
+    { "debug-dir", NULL },
+    { "linger", NULL },
+    { "help", NULL },
 };
 
 // The first row that has both of two modes gives the reason why they cannot share a run.

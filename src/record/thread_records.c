@@ -1,6 +1,7 @@
 // The records in a thread's ring: markers, API calls, device work, and news about its stacks.
 
 #include "record/call_layouts.h"
+#include "record/inspect/inspector.h"
 #include "record/thread_hot.h"
 #include "record/thread_messages.h"
 #include "record/thread_samples.h"
@@ -416,6 +417,13 @@ static void take_stall(struct thread *thread, const struct ring_event *event)
     thread_pop(thread, stack, OP_EXIT);
 }
 
+static void take_inspected(struct incoming *record)
+{
+    struct thread *thread = record->thread;
+    inspector_take_callers(thread->recorder->inspector, thread->process, (uint32_t)record->value,
+                           thread->stacks.current);
+}
+
 bool thread_take_record(struct thread *thread, struct ring_event *event)
 {
     static void (*const takers[])(struct incoming *) = {
@@ -439,6 +447,7 @@ bool thread_take_record(struct thread *thread, struct ring_event *event)
         [WIRE_CALL_PROMISE] = take_call_promise,
         [WIRE_WORK] = take_work,
         [WIRE_GRAPH_NODE] = take_graph_node,
+        [WIRE_INSPECTED] = take_inspected,
         [WIRE_FORK] = take_fork,
     };
     enum wire_record_type type = wire_type(event->slot);

@@ -167,6 +167,19 @@ static void take_launch(struct reader *reader, struct source *source, uint32_t p
     map_insert(&reader->launches_by_id, key_of_id(process, id))->value = reader->launches.count;
 }
 
+static void take_callers(struct reader *reader, struct source *source, uint64_t id_key,
+                         struct cursor *payload)
+{
+    const struct map_entry *known = map_find(&reader->launches_by_id, id_key);
+    const struct kept_stack *stack = take_stack(reader, source, payload);
+    if (!known || payload->failed) {
+        cursor_fail(payload);
+        return;
+    }
+    reader->launches.items[known->value - 1].frames = stack->frames;
+    reader->launches.items[known->value - 1].depth = stack->depth;
+}
+
 struct walk {
     enum chunk_kind kind;
     // `record` has the catalog's process, or TIMELINE_NONE.
@@ -224,7 +237,8 @@ static void take_index_record(struct reader *reader, struct source *source,
                               struct stored_inspection *record, const struct walk *walk)
 {
     (void)walk;
-    bool needs_process = record->kind == INSPECTION_FUNCTION || record->kind == INSPECTION_LAUNCH;
+    bool needs_process = record->kind == INSPECTION_FUNCTION || record->kind == INSPECTION_LAUNCH ||
+                         record->kind == INSPECTION_CALLERS;
     if (needs_process && record->process == TIMELINE_NONE)
         cursor_fail(&record->payload);
     else if (record->kind == INSPECTION_SETTINGS)
@@ -237,6 +251,8 @@ static void take_index_record(struct reader *reader, struct source *source,
         take_listing(reader, &record->payload);
     else if (record->kind == INSPECTION_LAUNCH)
         take_launch(reader, source, record->process, record->id, &record->payload);
+    else if (record->kind == INSPECTION_CALLERS)
+        take_callers(reader, source, key_of_id(record->process, record->id), &record->payload);
 }
 
 struct inspection *inspection_open(struct timeline *timeline)

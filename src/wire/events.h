@@ -81,6 +81,7 @@ enum wire_record_type {
     WIRE_MESSAGES_BEGIN, // value: <name> | its number of requests << 24. What it was asked to do
     WIRE_MESSAGES_DONE,  // what it has completed, if that is more than its end can hold
     WIRE_MESSAGES_END,   // value: its error code. What it has completed
+    WIRE_INSPECTED,      // value: the id of the launch that it has just sent in a WIRE_INSPECTION
 
     // In both: the process's ring first, then that of the thread if it has one.
     WIRE_FORK, // value: fork_id

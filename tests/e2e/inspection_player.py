@@ -35,13 +35,17 @@ def cubin(source, lineinfo=True):
     return path.read_bytes()
 
 
-def player():
-    """It has no tracing hooks. The library stands where a plugin would be in its stacks."""
-    library = harness.compile_library(
+def plugin():
+    """The part that both plugins share, under a name that stacks leave out."""
+    return harness.compile_library(
         *sorted((_PLUGINS / "inspect").glob("*.c")), _PLUGINS / "names.c", hooks="none",
         flags=("-D_GNU_SOURCE", f"-I{_PLUGINS.parent}", "-liberty"), name="libticktrail-patch.so")
+
+
+def player():
+    """It has no tracing hooks."""
     return harness.compile_program("inspect/player.c", hooks="none", level="-O0",
-                                   flags=(f"-I{_PLUGINS.parent}", library))
+                                   flags=(f"-I{_PLUGINS.parent}", plugin()))
 
 
 class Script:

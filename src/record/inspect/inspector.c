@@ -7,6 +7,8 @@
 #include "symbols/symbols.h"
 #include "trail/inspection_chunk.h"
 
+#include <sys/param.h>
+
 struct inspected_process {
     VECTOR(struct cubin *) cubins;
     uint32_t function_count;
@@ -135,6 +137,13 @@ static void take_function(struct inspector *inspector, struct process *process, 
         listings_request(&inspector->listings, cubin, mangled, key);
 }
 
+static void put_frame(byte_buffer *out, const struct sample_frame *frame)
+{
+    put_varint(out, frame->name);
+    put_varint(out, frame->file);
+    put_varint(out, (uint64_t)frame->line * 2 + frame->is_inlined);
+}
+
 static void put_host_stack(struct process *process, const struct snapshot *snapshot,
                            byte_buffer *out)
 {
@@ -146,11 +155,8 @@ static void put_host_stack(struct process *process, const struct snapshot *snaps
     sample_stack stack = { 0 };
     sample_stack_of(&origin, snapshot, &stack);
     put_varint(out, stack.count);
-    vector_for_each (frame, &stack) {
-        put_varint(out, frame->name);
-        put_varint(out, frame->file);
-        put_varint(out, (uint64_t)frame->line * 2 + frame->is_inlined);
-    }
+    vector_for_each (frame, &stack)
+        put_frame(out, frame);
     vector_deinit(&stack);
 }
 
@@ -213,6 +219,20 @@ bool inspector_take(struct inspector *inspector, struct process *process, struct
     default:
         return take_mode_record(inspector, &record);
     }
+}
+
+void inspector_take_callers(struct inspector *inspector, const struct process *process,
+                            uint32_t launch, const struct call_stack *stack)
+{
+    if (!inspector || !inspector->options->traces_python || !call_stack_depth(stack))
+        return;
+    uint32_t no_file = names_id_of_text(&inspector->recorder->names, NAME_LABEL, "");
+    size_t depth = MIN(call_stack_depth(stack), SAMPLE_MAX_DEPTH);
+    put_varint(&inspector->scratch, depth);
+    for (size_t i = stack->calls.count - depth; i < stack->calls.count; i++)
+        put_frame(&inspector->scratch,
+                  &(struct sample_frame){ .name = stack->calls.items[i].name, .file = no_file });
+    put_scratch(inspector, INSPECTION_CALLERS, process, launch);
 }
 
 void inspector_end_process(struct inspector *inspector, struct process *process)

@@ -9,6 +9,11 @@ void inspector_destroy(struct inspector *inspector);
 
 // A WIRE_INSPECTION or WIRE_SAVE. False if it makes no sense.
 bool inspector_take(struct inspector *inspector, struct process *process, struct ring_event *event);
+
+// The traced calls that were open at a launch, which with --python say more than its native stack.
+void inspector_take_callers(struct inspector *inspector, const struct process *process,
+                            uint32_t launch, const struct call_stack *stack);
+
 void inspector_end_process(struct inspector *inspector, struct process *process);
 
 // Call it after each drain. It flushes the recorder for a process that waits to be saved.

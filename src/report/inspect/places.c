@@ -69,6 +69,18 @@ void print_instruction(const struct inspect_report *report, size_t used,
     end_line(report, used, offset, instruction.sass);
 }
 
+// A traced call has no line of its own, and stands at its function's.
+static struct name name_of_frame(const struct timeline_catalog *catalog,
+                                 const struct sample_frame *frame)
+{
+    struct name name = catalog->names[frame->name];
+    if (frame->line) {
+        name.file = catalog->names[frame->file].text;
+        name.line = frame->line;
+    }
+    return name;
+}
+
 void print_host_stack(const struct inspect_report *report, const struct inspected_launch *launch,
                       int indent)
 {
@@ -81,10 +93,7 @@ void print_host_stack(const struct inspect_report *report, const struct inspecte
             print_hidden(launch->depth - i);
             return;
         }
-        const struct sample_frame *frame = &launch->frames[launch->depth - 1 - i];
-        struct name name = catalog->names[frame->name];
-        name.file = catalog->names[frame->file].text;
-        name.line = frame->line;
+        struct name name = name_of_frame(catalog, &launch->frames[launch->depth - 1 - i]);
         printf("%*s", indent, "");
         print_named(&view, (size_t)indent, &name, "", 0, 0);
         if (!strcmp(name.text, "main"))
@@ -127,12 +136,11 @@ json_t *json_host_stack(const struct timeline_catalog *catalog,
 {
     json_t *frames = json_array();
     for (size_t i = 0; i < launch->depth; i++) {
-        const struct sample_frame *frame = &launch->frames[i];
-        const struct name *name = &catalog->names[frame->name];
-        json_array_append_new(frames, json_pack("{so so so so}", "name", json_text(name->text),
-                                                "module", text_or_null(name->module), "file",
-                                                text_or_null(catalog->names[frame->file].text),
-                                                "line", line_or_null(frame->line)));
+        struct name name = name_of_frame(catalog, &launch->frames[i]);
+        json_array_append_new(frames,
+                              json_pack("{so so so so}", "name", json_text(name.text), "module",
+                                        text_or_null(name.module), "file", text_or_null(name.file),
+                                        "line", line_or_null(name.line)));
     }
     return frames;
 }

@@ -37,6 +37,7 @@ void inspection_send_with_stack(uint8_t kind, uint32_t id, const void *bytes, si
     begin(&record, kind, id, bytes, size_bytes);
     record_snapshot(&record, &registers, stack);
     record_end(&record);
+    thread_emit_value(WIRE_INSPECTED, id);
 }
 
 void inspection_save(void)
