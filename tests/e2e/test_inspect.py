@@ -136,9 +136,9 @@ def test_a_launch_keeps_its_shape_and_its_host_stack(tmp_path):
     [launch] = inspected(recording)["launches"]
     assert (launch["grid"], launch["block"], launch["from_graph"]) == ([2, 3, 4], [5, 6, 7], True)
     assert launch["pid"] == launch["tid"]
-    assert [frame["name"] for frame in launch["stack"][-3:]] == ["main", "play", "launch_kernel"]
+    assert [frame["name"] for frame in launch["stack"][:3]] == ["launch_kernel", "play", "main"]
     line = line_of("player.c", "launch")
-    assert launch["stack"][-1]["line"] == line
+    assert launch["stack"][0]["line"] == line
     text = ticktrail("report", recording.trail).stdout
     assert "grid 2x3x4, block 5x6x7" in text and f"launch_kernel  player.c:{line}\n" in text
     assert recording.stderr.endswith(text)
@@ -158,7 +158,7 @@ step()
     ticktrail("inspect", "--python", "-o", "run.trail", sys.executable, "step.py", cwd=tmp_path)
     [launch] = harness.report(tmp_path / "run.trail")["inspect"]["launches"]
     assert [(frame["name"], frame["line"]) for frame in launch["stack"]] == \
-        [("<module>", 1), ("step", 4)]
+        [("step", 4), ("<module>", 1)]
 
 
 def listing(recording):
@@ -297,7 +297,7 @@ def test_processes_and_files_add_up(tmp_path):
     (tmp_path / "script").write_bytes(five_launches().text)
     ticktrail("inspect", "-o", "two.trail", "sh", "-c", '"$0" <script & "$0" <script; wait',
               player(), cwd=tmp_path)
-    inspect = harness.report(tmp_path / "two.trail", five_launches().play(tmp_path).trail)["inspect"]
+    inspect = inspected(five_launches().play(tmp_path), tmp_path / "two.trail")
     assert [(kernel["launches"], kernel["inspected"]) for kernel in inspect["kernels"]] == \
         [(9, 9), (6, 6)]
     assert len({launch["pid"] for launch in inspect["launches"]}) == 3

@@ -135,7 +135,7 @@ json_t *json_host_stack(const struct timeline_catalog *catalog,
                         const struct inspected_launch *launch)
 {
     json_t *frames = json_array();
-    for (size_t i = 0; i < launch->depth; i++) {
+    for (size_t i = launch->depth; i-- > 0;) {
         struct name name = name_of_frame(catalog, &launch->frames[i]);
         json_array_append_new(frames,
                               json_pack("{so so so so}", "name", json_text(name.text), "module",

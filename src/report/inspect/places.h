@@ -32,7 +32,7 @@ json_t *json_source_line(const struct inspected_function *function, const struct
 // Those, and offset, opcode and sass.
 json_t *json_instruction(const struct inspected_function *function, struct instruction instruction);
 
-// A list of name, module, file and line, outermost first.
+// A list of name, module, file and line, innermost first.
 json_t *json_host_stack(const struct timeline_catalog *catalog,
                         const struct inspected_launch *launch);
 
