@@ -2,6 +2,7 @@
 #include "export/records/json_text.h"
 #include "export/records/record_formats.h"
 #include "export/records/walk.h"
+#include "export/records/warp_lines.h"
 
 struct ndjson {
     struct output *output;
@@ -59,6 +60,8 @@ struct error *ndjson_export(const struct export_request *request, struct output 
         ndjson.layouts[type] = layout_of(type);
     error = walk_records(request, put_record, &ndjson, ret);
     drain(&ndjson.out, output);
+    if (!error && request->record_types == ALL_RECORD_TYPES)
+        ret->count += write_warp_lines(request, output);
     spellings_deinit(&ndjson.strings);
     vector_deinit(&ndjson.out);
     return error;

@@ -214,7 +214,7 @@ static bool take_slot(struct context *context, uint32_t *ret)
 {
     if (context->launch_count == PATCH_MAX_LAUNCHES)
         return false;
-    while (context->is_slot_taken[*ret = context->next_slot++ % PATCH_MAX_LAUNCHES])
+    while (context->is_slot_taken[ *ret = context->next_slot++ % PATCH_MAX_LAUNCHES])
         continue;
     context->is_slot_taken[*ret] = true;
     context->has_ended[*ret] = 0;

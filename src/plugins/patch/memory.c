@@ -97,8 +97,11 @@ static void send_growth(struct table *table, const uint32_t *keys,
     size_t key_count = (size_t)1 << table->key_bits, row_count = 0;
     const struct memory_cell *cells = (const struct memory_cell *)(keys + key_count);
     uint64_t lost = take_growth(table, cells, 0).counters[MEMORY_REQUESTS];
-    if (lost)
+    if (lost) {
         host->lost(lost);
+        inspect_notice("some memory counts are missing: a kernel and the functions that it calls "
+                       "have more accessing instructions than its table holds");
+    }
     struct memory_counts rows[ROWS_IN_RECORD];
     for (size_t index = 1; index < key_count; index++) {
         if (!keys[index])

@@ -34,7 +34,9 @@ HELPER void count(void *argument, uint64_t pc, uint32_t flags, uint32_t lanes, u
     for (uint32_t i = rank_in(lanes); i < MEMORY_COUNTER_COUNT; i += __popc(lanes)) {
         uint32_t index = find_cell(keys, key_count, (uint32_t)pc | flags | MEMORY_KEY_IS_USED);
         memory_cell *cell = (memory_cell *)(keys + key_count) + copy * key_count + index;
-        atomicAdd(&cell->counters[i], i == MEMORY_REQUESTS ? 1 : i == MEMORY_NEEDED ? needed : taken);
+        atomicAdd(&cell->counters[i], i == MEMORY_REQUESTS ? 1
+                                      : i == MEMORY_NEEDED ? needed
+                                                           : taken);
     }
     __syncwarp(lanes);
 }
@@ -65,7 +67,8 @@ HELPER void count_shared(void *argument, uint64_t pc, uint32_t lanes, uint32_t a
                          uint32_t size, uint32_t flags, uint32_t phase_lanes)
 {
     uint32_t width = max(size, 4u), phase = rank_in(~0u) / phase_lanes;
-    uint32_t unit = address / width * 8 + phase, bank = address % WAVEFRONT_BYTES / width * 8 + phase;
+    uint32_t unit = address / width * 8 + phase,
+             bank = address % WAVEFRONT_BYTES / width * 8 + phase;
     bool is_first = !rank_in(__match_any_sync(lanes, unit));
     uint32_t firsts = __ballot_sync(lanes, is_first);
     uint32_t rivals_before = rank_in(__match_any_sync(lanes, bank) & firsts);
@@ -113,7 +116,8 @@ PATCH(memory_matrix, uint32_t address, uint32_t size, uint32_t flags, uint32_t m
 {
     uint32_t active = __activemask(), naming = __ballot_sync(active, rank_in(~0u) < 8 * matrices);
     if (argument && rank_in(~0u) < 8 * matrices)
-        count_shared(argument, pc, naming, address, size, flags & (MEMORY_READS | MEMORY_WRITES), 8);
+        count_shared(argument, pc, naming, address, size, flags & (MEMORY_READS | MEMORY_WRITES),
+                     8);
     __syncwarp(active);
     return SANITIZER_PATCH_SUCCESS;
 }

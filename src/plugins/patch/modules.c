@@ -75,9 +75,9 @@ void modules_load(struct modules *modules, const struct patch_mode *mode,
         free(module);
         return;
     }
-    *module = (struct module){
-        .next = modules->loaded, .handle = data->module, .cubin_bytes = cubin_bytes
-    };
+    *module = (struct module){ .next = modules->loaded,
+                               .handle = data->module,
+                               .cubin_bytes = cubin_bytes };
     if (cubin_bytes)
         memcpy(module->cubin, data->pCubin, cubin_bytes);
     modules->loaded = module;

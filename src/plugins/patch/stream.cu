@@ -82,7 +82,8 @@ HELPER void write_event(word argument, uint64_t pc, warp_event_kind kind, uint32
         describe_addresses(header, lanes, access->address);
     }
 
-    stream_ring *ring = (stream_ring *)(argument - argument % STREAM_ALIGNMENT) + header.block % STREAM_RINGS;
+    stream_ring *ring =
+        (stream_ring *)(argument - argument % STREAM_ALIGNMENT) + header.block % STREAM_RINGS;
     word at = 0, *words = ring->words;
     if (!rank) {
         uint32_t size =

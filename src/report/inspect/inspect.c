@@ -9,8 +9,12 @@ enum {
     USUAL_NOTICES = 10
 };
 
+extern const struct inspect_view memory_view, trace_view;
+
 // In the order of the report.
 static const struct inspect_view *const views[] = {
+    &memory_view,
+    &trace_view,
     &races_view,
 };
 

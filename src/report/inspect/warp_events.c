@@ -132,3 +132,21 @@ void warp_events_read(struct inspection *inspection, const struct warp_visitor *
         if (launch_states[i] != LAUNCH_ENDED)
             end_launch(decoder, &inspection->launches[i], false);
 }
+
+struct short_text warp_activity_name(unsigned activity)
+{
+    static const char *const accesses[] = { "", "_load", "_store", "_atomic" };
+    // The names of the later kinds say which way they go.
+    enum warp_event_kind kind = activity / 4;
+    struct short_text name;
+    stpcpy(stpcpy(name.text, warp_kinds[kind].name),
+           accesses[kind <= WARP_MATRIX ? activity % 4 : 0]);
+    return name;
+}
+
+struct block_index block_index(const struct inspected_launch *launch, uint64_t block)
+{
+    const uint32_t *grid = launch->grid;
+    return (struct block_index){ (uint32_t)(block % grid[0]), (uint32_t)(block / grid[0] % grid[1]),
+                                 (uint32_t)(block / grid[0] / grid[1]) };
+}

@@ -2,6 +2,7 @@
 // inspection/trace.h for the kinds and their order.
 #pragma once
 
+#include "base/units.h"
 #include "inspection/trace.h"
 #include "timeline/inspection.h"
 
@@ -40,3 +41,19 @@ static inline uint64_t warp_event_address(const struct warp_event *event, unsign
 {
     return event->base + event->lane_offsets[lane];
 }
+
+// The kind, and whether it loads, stores or does both.
+static inline unsigned warp_activity(const struct warp_event *event)
+{
+    return event->kind * 4 + (event->flags & (WARP_READS | WARP_WRITES));
+}
+
+// "global_load", "shared_atomic", "barrier"
+struct short_text warp_activity_name(unsigned activity);
+
+struct block_index {
+    uint32_t x, y, z;
+};
+
+// The blockIdx of an event's block.
+struct block_index block_index(const struct inspected_launch *launch, uint64_t block);

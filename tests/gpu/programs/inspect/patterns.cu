@@ -35,7 +35,7 @@ template <typename T, bool stores> __device__ void touch_shared(int index, T *ou
     SHARED(words_broadcast, float, false, lane / 16 * 32)                                          \
     SHARED(words_by_2, float, false, lane * 2)                                                     \
     SHARED(words_stored_by_8, float, true, lane * 8)                                               \
-    SHARED(words_scattered, float, false, lane * lane % 97)                                        \
+    SHARED(words_scattered, float, false, lane *lane % 97)                                         \
     SHARED(pairs_in_a_row, float2, false, lane)                                                    \
     SHARED(pairs_by_2, float2, false, lane * 2)                                                    \
     SHARED(pairs_shared, float2, false, lane / 2)                                                  \
@@ -54,7 +54,7 @@ template <typename T, bool stores> __device__ void touch_shared(int index, T *ou
     GLOBAL(global_one_lane, float, lane == 5, lane)                                                \
     GLOBAL(global_one_word, float, true, lane / 32)                                                \
     GLOBAL(global_quads, float4, true, lane)                                                       \
-    GLOBAL(global_bytes, char, true, lane * lane)
+    GLOBAL(global_bytes, char, true, lane *lane)
 
 PATTERNS(SHARED, GLOBAL)
 

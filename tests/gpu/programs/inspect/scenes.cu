@@ -32,9 +32,9 @@ __global__ void assorted(const int *in, int *out, double2 *wide, char *narrow)
     int lane = threadIdx.x % 32;
     int value = __shfl_xor_sync(~0u, in[lane * lane % 37], 1); // line: shuffle
     if (lane % 3 == 0)
-        value = twice(in + lane); // line: call
-    __syncthreads();              // line: barrier
-    out[threadIdx.x] = value;     // line: word
+        value = twice(in + lane);                    // line: call
+    __syncthreads();                                 // line: barrier
+    out[threadIdx.x] = value;                        // line: word
     wide[threadIdx.x] = { 1.0 * lane, -1.0 * lane }; // line: wide
     narrow[threadIdx.x] = lane;                      // line: narrow
     atomicExch(out + 64 + lane % 2, 7);              // line: atomic

@@ -1,0 +1,152 @@
+"""`ticktrail inspect --trace` on a GPU."""
+
+import collections
+import struct
+
+import pytest
+
+import harness
+import inspecting
+from inspecting import TRITON, build, inspect, line_of, needs_triton
+from pretend_device import ALL_LANES, warp_lines
+
+pytestmark = inspecting.NEEDS_GPU
+
+
+def kernels_of(run):
+    assert run.stdout.endswith("ok\n")
+    report = harness.report(run.trail)
+    assert harness.lost_events(report) == 0
+    return report["inspect"]["trace"]["kernels"]
+
+
+def by_warp(launch):
+    assert launch["complete"]
+    warps = collections.defaultdict(list)
+    for event in launch["events"]:
+        warps[(*event["block"], event["warp"])].append(event)
+    return warps
+
+
+def check_transpose(launch, side, source, target):
+    kind = "naive" if "naive" in launch["kernel"] else "padded"
+    pitch, warps = 32 + (kind == "padded"), by_warp(launch)
+    tile = warps[0, 0, 0, 0][1]["addresses"][0]
+    inward, barrier, outward = (line_of("transpose.cu", f"{kind} {label}")
+                                for label in ("in", "barrier", "out"))
+
+    def lanes(start, index):
+        return [start + 4 * index(x) for x in range(32)]
+
+    assert len(warps) == side * side // 32
+    for (column, row, _, y), events in warps.items():
+        left, top = 32 * column, 32 * row
+        assert [event["event"] for event in events[5:]] == ["exit"]
+        assert [(event["event"], event["line"], event.get("addresses")) for event in events[:5]] == [
+            ("global_load", inward, lanes(source, lambda x: (top + y) * side + left + x)),
+            ("shared_store", inward, lanes(tile, lambda x: y * pitch + x)),
+            ("barrier", barrier, None),
+            ("shared_load", outward, lanes(tile, lambda x: x * pitch + y)),
+            ("global_store", outward, lanes(target, lambda x: (left + y) * side + top + x))]
+        assert events[4]["values"] == [
+            "0x" + struct.pack(">f", (top + x) * side + left + y).hex() for x in range(32)]
+
+
+@pytest.mark.parametrize("how", ["stream", "graph", "replay"])
+@pytest.mark.parametrize("options, chosen", [([], range(8)),
+                                             (["--kernel", "transpose_naive", "--launch", "3"], [4])],
+                         ids=["all", "third"])
+def test_every_address_of_a_transpose(tmp_path, how, options, chosen):
+    run = inspect(tmp_path, ["--trace", "--values", *options], build("transpose.cu"), 96, 4, how)
+    *printed, verdict = run.stdout.splitlines()
+    launches = warp_lines(run.trail)
+    assert (verdict, len(launches)) == ("ok", len(chosen))
+    for launch, index in zip(launches, chosen):
+        name, source, target = printed[index].split()
+        assert launch["kernel"].startswith(name) and launch["number"] == index // 2 + 1
+        check_transpose(launch, 96, int(source, 16), int(target, 16))
+
+
+def test_each_kind_of_event(tmp_path):
+    run = inspect(tmp_path, ["--trace", "--values"], build("scenes.cu"), "kinds")
+    source, words, wide, narrow = (int(word, 16) for word in run.stdout.split()[:4])
+    [launch] = warp_lines(run.trail)
+    events = {(event["event"], event["line"]): event for event in by_warp(launch)[0, 0, 0, 1]}
+
+    def event(name, label):
+        return events[name, line_of("scenes.cu", label)]
+
+    thirds, threads = sum(1 << lane for lane in range(0, 32, 3)), range(32, 64)
+    assert event("global_load", "shuffle")["addresses"] == \
+        [source + 4 * (lane * lane % 37) for lane in range(32)]
+    assert event("shuffle", "shuffle")["lanes"] == ALL_LANES
+    assert event("call", "call")["lanes"] == event("return", "callee")["lanes"] == thirds
+    assert event("global_load", "callee")["addresses"] == list(range(source, source + 128, 12))
+    assert event("barrier", "barrier")["threads"] == 0
+    assert event("global_store", "word")["addresses"] == [words + 4 * i for i in threads]
+    assert event("global_store", "wide")["addresses"] == [wide + 16 * i for i in threads]
+    assert event("global_store", "wide")["values"] == \
+        ["0x" + struct.pack(">dd", -1.0 * lane, lane).hex() for lane in range(32)]
+    assert event("global_store", "narrow")["addresses"] == [narrow + i for i in threads]
+    assert event("global_store", "narrow")["values"] == [f"0x{lane:02x}" for lane in range(32)]
+    assert [each["addresses"] for (name, _), each in events.items() if name == "global_atomic"] == \
+        [[words + 256, words + 260] * 16]
+
+
+def test_a_function_that_was_linked_in(tmp_path):
+    [launch] = warp_lines(inspect(tmp_path, ["--trace"], build("scenes.cu", "-rdc=true"),
+                                  "kinds").trail)
+    assert [(event["event"], event["line"]) for event in by_warp(launch)[0, 0, 0, 0]
+            if event.get("function") == "twice(int const*)"] == \
+        [(name, line_of("scenes.cu", "callee")) for name in ("global_load", "return")]
+
+
+def test_a_coalesced_access_takes_at_most_four_bytes(tmp_path):
+    run = inspect(tmp_path, ["--trace"], build("vector_add.cu"), 1 << 22)
+    [kernel] = kernels_of(run)
+    assert [(group["warps"], group["counts"]) for group in kernel["histograms"]] == \
+        [(1 << 17, {"global_load": 2, "global_store": 1})]
+    assert run.trail.stat().st_size <= 4 * kernel["events"]
+
+
+@pytest.mark.parametrize("scene, launches, events", [
+    ("freeing", 1, 100000), ("flood", 1, 1024 * 2000), ("threads", 200, 200 * 15),
+    ("contexts", 2, 30), ("capture", 2, 30), ("unwaited", 1, 15), ("sudden_exit", 1, 15)])
+def test_nothing_is_missed(tmp_path, scene, launches, events):
+    [kernel] = kernels_of(inspect(tmp_path, ["--trace"], build("scenes.cu"), scene))
+    assert (kernel["launches"], kernel["partial_launches"], kernel["counts"]) == \
+        (launches, 0, {"global_store": events})
+
+
+@pytest.mark.parametrize("scene, launches", [("host", 1), ("streams", 2)])
+def test_kernels_that_wait_are_not_held_up(tmp_path, scene, launches):
+    [kernel] = kernels_of(inspect(tmp_path, ["--trace"], build("scenes.cu"), scene))
+    assert (kernel["launches"], kernel["partial_launches"]) == (launches, 0)
+
+
+def test_a_fault_keeps_the_access_that_caused_it(tmp_path):
+    [launch] = warp_lines(inspect(tmp_path, ["--trace"], build("scenes.cu"), "fault").trail)
+    assert launch["events"][0]["addresses"] == list(range(0x1000, 0x1080, 4))
+
+
+def test_the_size_limit_leaves_the_result_alone(tmp_path):
+    run = inspect(tmp_path, ["--trace", "--values", "--max-size", "1M"], build("transpose.cu"), 4096)
+    assert run.stdout.endswith("ok\n") and run.trail.stat().st_size <= 1 << 20
+    assert harness.report(run.trail)["inspect"]["trace"]["kernels"][0]["partial_launches"] == 1
+
+
+@pytest.mark.parametrize("kind", ["float", "half"])
+def test_cublas_product_is_unchanged(tmp_path, kind):
+    kernels = kernels_of(inspect(tmp_path, ["--trace"], build("cublas_product.cu"), 256, kind))
+    assert kernels and all(kernel["events"] and not kernel["partial_launches"] for kernel in kernels)
+
+
+@needs_triton
+def test_triton(tmp_path):
+    kernels = {kernel["kernel"]: kernel for kernel in kernels_of(inspect(tmp_path, ["--trace"],
+                                                                         *TRITON))}
+    softmax, matmul = kernels["softmax"], kernels["matmul"]
+    assert softmax["warps"] == 256 and softmax["partial_launches"] == 0
+    assert softmax["counts"]["global_load"] == softmax["counts"]["global_store"] == 512
+    # Each of 64 warps takes a step of 16 along a side of 256.
+    assert matmul["counts"]["wgmma"] == 64 * 16
