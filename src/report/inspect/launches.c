@@ -122,11 +122,12 @@ void print_launches(const struct inspect_report *report)
         const struct inspected_launch *launch = &inspection->launches[i];
         const void *identity[] = { launch->kernel, launch->frames };
         struct map_entry *entry = map_insert(&positions, map_key_of(identity, sizeof(identity), 0));
-        if (!entry->value) {
-            *vector_push(&sites) = (struct site){ .first = launch };
+        if (entry->value && entry->value <= sites.count) {
+            sites.items[entry->value - 1].count++;
+        } else {
+            *vector_push(&sites) = (struct site){ .first = launch, .count = 1 };
             entry->value = sites.count;
         }
-        sites.items[entry->value - 1].count++;
     }
     size_t count = 0, limit = inspect_limit(report, USUAL_SITES);
     vector_for_each (site, &sites) {
