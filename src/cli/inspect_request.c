@@ -153,8 +153,7 @@ static struct error *check(const struct inspect_request *request)
 struct error *inspect_request_parse(struct inspect_request *request, int argc, char **argv)
 {
     *request = (struct inspect_request){
-        .record.options = { .linger_ns = RECORD_DEFAULT_LINGER_S * 1000000000ULL,
-                            .leaves_gpus_alone = true },
+        .record.options = { .linger_ns = RECORD_DEFAULT_LINGER_S * 1000000000ULL },
         .settings = xstrdup(""),
     };
     autofree struct option *options = list_options();

@@ -60,14 +60,15 @@ static bool print_captured(FILE *out, const struct recorder *recorder)
         { recorder->samples.kept[SAMPLE_WAITING], "wait" },
         { recorder->kept.api_calls, recorder->device_count ? "GPU API call" : "API call" },
         { recorder->work.kept_work, "GPU operation" },
-        { inspector_launch_count(recorder->inspector), "inspected kernel run" },
+        { inspector_launch_count(recorder->inspector), "inspected launch" },
     };
     const char *separator = "";
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (!parts[i].count)
             continue;
+        const char *ending = parts[i].noun[strlen(parts[i].noun) - 1] == 'h' ? "es" : "s";
         fprintf(out, "%s%s %s%s", separator, format_count(parts[i].count).text, parts[i].noun,
-                parts[i].count == 1 ? "" : "s");
+                parts[i].count == 1 ? "" : ending);
         separator = ", ";
     }
     if (!*separator)

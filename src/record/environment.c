@@ -79,6 +79,14 @@ static void offer_gpu_plugins(const char *guest_directory)
     }
 }
 
+static void offer_inspection(const char *guest_directory,
+                             const struct inspection_options *inspection)
+{
+    set(INSPECTION_VARIABLE, inspection->settings);
+    if (inspection->plugin)
+        offer(guest_directory, &(struct plugin){ cuda.variable, inspection->plugin, false });
+}
+
 struct error *environment_prepare(const struct record_options *options, const char *session)
 {
     const char *guest_directory = options->guest_directory;
@@ -100,15 +108,14 @@ struct error *environment_prepare(const struct record_options *options, const ch
     // The runtime sets this default too, but a program may have its own __asan_default_options().
     append("ASAN_OPTIONS", "verify_asan_link_order=0");
 
+    if (options->inspection.settings) {
+        offer_inspection(guest_directory, &options->inspection);
+        return NULL;
+    }
     offer(guest_directory, &nvtx);
     offer(guest_directory, &openmp);
     offer(guest_directory, &kokkos);
     if (!options->leaves_gpus_alone)
         offer_gpu_plugins(guest_directory);
-    if (options->inspection.settings)
-        set(INSPECTION_VARIABLE, options->inspection.settings);
-    if (options->inspection.plugin)
-        offer(guest_directory,
-              &(struct plugin){ cuda.variable, options->inspection.plugin, false });
     return NULL;
 }

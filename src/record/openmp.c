@@ -11,7 +11,7 @@ static bool is_named(const struct module *module, const char *pattern)
 
 void openmp_meet_module(struct process *process, const struct module *module)
 {
-    if (!is_named(module, "libgomp?(-[0-9a-f]*).so*"))
+    if (process->recorder->inspector || !is_named(module, "libgomp?(-[0-9a-f]*).so*"))
         return;
     // Both have GCC's entry points, and the one that was loaded first gets the calls.
     vector_for_each (mapping, &process->space.mappings)

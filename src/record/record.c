@@ -67,8 +67,12 @@ static bool is_over(struct run *run, uint64_t now_ns)
         run->command_end_ns = now_ns;
         run->recorder.command_end_ticks = host_clock_ticks();
     }
-    if (inspector_is_busy(run->recorder.inspector))
+    if (inspector_is_busy(run->recorder.inspector)) {
         run->command_end_ns = now_ns;
+        if (!run->command.is_told_to_end)
+            return false;
+        inspector_abandon_listings(run->recorder.inspector);
+    }
     return run->command.has_no_descendants || run->command.is_told_to_end ||
            now_ns - run->command_end_ns >= run->options->linger_ns;
 }

@@ -55,6 +55,12 @@ char *shorten_text(const char *text, size_t width)
     return cut(safe, width, width / 3 * 2);
 }
 
+char *shorten_end(const char *text, size_t width)
+{
+    autofree char *safe = text_for_terminal(text);
+    return cut(safe, width, width);
+}
+
 static bool starts_with(const char *text, const char *prefix)
 {
     return !strncmp(text, prefix, strlen(prefix));

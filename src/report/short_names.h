@@ -9,6 +9,9 @@ size_t text_width(const char *text);
 // Safe for a terminal, with "..." for its middle if it is too wide.
 char *shorten_text(const char *text, size_t width);
 
+// The same with "..." for its end.
+char *shorten_end(const char *text, size_t width);
+
 // The same for a C++ name, which first gives up what tells least: parameters, then namespaces and
 // nested template arguments.
 char *shorten_symbol(const char *symbol, size_t width);

@@ -250,6 +250,18 @@ def test_a_slow_nvdisasm_stalls_no_records_and_is_no_child_of_the_command(tmp_pa
     assert inspected(recording)["records"] == 200
 
 
+def test_a_signal_ends_the_wait_for_nvdisasm(tmp_path):
+    script = Script()
+    script.launch("count", script.code(cubin("kernels.cu")))
+    script.add("shell", data=b"echo $PPID >pid; until [ -e started ]; do /bin/sleep 0.02; done")
+    env = fake_nvdisasm(tmp_path, "echo >started; read pid <pid; "
+                                  "while [ -e /proc/$pid ]; do /bin/sleep 0.02; done; "
+                                  "/bin/sleep 0.2; kill $PPID; exec /bin/sleep 100")
+    recording = script.play(tmp_path, env=env)
+    assert "nvdisasm was interrupted" in recording.stderr
+    assert launches_of(recording) == [("count", 1)]
+
+
 def test_records_come_back_whole_and_in_order(tmp_path):
     generator = random.Random(6)
     script = Script()

@@ -281,6 +281,12 @@ bool inspector_is_busy(const struct inspector *inspector)
     return inspector && inspector->listings.queue.count;
 }
 
+void inspector_abandon_listings(struct inspector *inspector)
+{
+    if (inspector)
+        listings_abandon(&inspector->listings);
+}
+
 void inspector_finish(struct inspector *inspector)
 {
     if (!inspector)

@@ -21,6 +21,7 @@ void inspector_poll(struct inspector *inspector);
 
 // Whether nvdisasm is at work, which looks like a child of the command's.
 bool inspector_is_busy(const struct inspector *inspector);
+void inspector_abandon_listings(struct inspector *inspector);
 
 void inspector_flush(struct inspector *inspector);
 

@@ -144,6 +144,18 @@ static void take_output(struct listings *listings, const struct disassembly *run
     vector_deinit(&listing);
 }
 
+static bool has_ended(const struct disassembly *run)
+{
+    // The thread that waits for the command may have reaped it.
+    return waitpid(run->pid, NULL, WNOHANG) != 0;
+}
+
+static void stop(const struct disassembly *run)
+{
+    if (run->pid && !has_ended(run) && kill(run->pid, SIGKILL) == 0)
+        waitpid(run->pid, NULL, 0);
+}
+
 // Returns whether it is over.
 static bool advance(struct listings *listings, struct disassembly *run)
 {
@@ -153,15 +165,13 @@ static bool advance(struct listings *listings, struct disassembly *run)
                     listings->program, strerror(cause));
         return true;
     }
-    // The thread that waits for the command may have reaped it.
-    if (waitpid(run->pid, NULL, WNOHANG) != 0) {
+    if (has_ended(run)) {
         take_output(listings, run);
         return true;
     }
     if (host_clock_now().ns - run->start_ns < PATIENCE_S * 1000000000ULL)
         return false;
-    kill(run->pid, SIGKILL);
-    waitpid(run->pid, NULL, 0);
+    stop(run);
     sink_notice(listings->sink, "some functions have no SASS or source lines: %s took over %d s",
                 listings->program, PATIENCE_S);
     return true;
@@ -198,6 +208,17 @@ void listings_wait(struct listings *listings)
 {
     while (listings_poll(listings))
         usleep(POLL_US);
+}
+
+void listings_abandon(struct listings *listings)
+{
+    sink_notice(listings->sink,
+                "some functions have no SASS or source lines: nvdisasm was interrupted");
+    vector_for_each (run, &listings->queue) {
+        stop(*run);
+        destroy(*run);
+    }
+    listings->queue.count = 0;
 }
 
 void listings_deinit(struct listings *listings)

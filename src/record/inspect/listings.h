@@ -26,6 +26,7 @@ void listings_request(struct listings *listings, struct cubin *cubin, const char
 // Stores what is ready, and starts what waits. Returns whether any is still to come.
 bool listings_poll(struct listings *listings);
 void listings_wait(struct listings *listings);
+void listings_abandon(struct listings *listings);
 
 // Wait first.
 void listings_deinit(struct listings *listings);

@@ -38,8 +38,7 @@ struct parser {
 static bool is_toolkit_file(const char *path)
 {
     static const char *const patterns[] = { "*/targets/*-linux/include/*", "*/bin/../include/*",
-                                            "/usr/include/*", "/usr/local/cuda*/include/*",
-                                            "*/triton/language/*" };
+                                            "/usr/include/*", "/usr/local/cuda*/include/*" };
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (!fnmatch(patterns[i], path, 0))
             return true;

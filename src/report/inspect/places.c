@@ -50,7 +50,7 @@ char *describe_place(struct instruction instruction)
 static void end_line(const struct inspect_report *report, size_t used, const char *lead,
                      const char *text)
 {
-    autofree char *shown = shorten_text(text, room_after(report, used + text_width(lead) + 2));
+    autofree char *shown = shorten_end(text, room_after(report, used + text_width(lead) + 2));
     printf("%s%s%s\n", lead, *shown ? "  " : "", shown);
 }
 
@@ -81,22 +81,35 @@ static struct name name_of_frame(const struct timeline_catalog *catalog,
     return name;
 }
 
+// What nvcc wrote, or the inside of a library that has no lines, whose entry point says enough.
+static bool tells_little(const struct timeline_catalog *catalog,
+                         const struct inspected_launch *launch, size_t index)
+{
+    struct name name = name_of_frame(catalog, &launch->frames[index]);
+    if (!strncmp(name.text, "__device_stub__", 15) || !strncmp(name.text, "__cuda", 6))
+        return true;
+    return index && !name.line && strstr(basename(name.module), ".so") &&
+           !strcmp(name.module, catalog->names[launch->frames[index - 1].name].module);
+}
+
 void print_host_stack(const struct inspect_report *report, const struct inspected_launch *launch,
                       int indent)
 {
     const struct timeline_catalog *catalog = report->inspection->catalog;
     const struct view view = { .catalog = catalog, .options = report->options };
-    size_t limit = MAX(inspect_limit(report, USUAL_FRAMES), USUAL_FRAMES);
-    for (size_t i = 0; i < launch->depth; i++) {
-        if (i == limit) {
+    size_t count = 0, limit = MAX(inspect_limit(report, USUAL_FRAMES), USUAL_FRAMES);
+    for (size_t i = launch->depth; i-- > 0;) {
+        if (limit != NO_LIMIT && tells_little(catalog, launch, i))
+            continue;
+        if (count++ == limit) {
             printf("%*s", MAX(indent - 2, 0), "");
-            print_hidden(launch->depth - i);
+            print_hidden(i + 1);
             return;
         }
-        struct name name = name_of_frame(catalog, &launch->frames[launch->depth - 1 - i]);
+        struct name name = name_of_frame(catalog, &launch->frames[i]);
         printf("%*s", indent, "");
         print_named(&view, (size_t)indent, &name, "", 0, 0);
-        if (!strcmp(name.text, "main"))
+        if (limit != NO_LIMIT && !strcmp(name.text, "main"))
             return;
     }
 }
