@@ -89,8 +89,28 @@ def test_each_kind_of_event(tmp_path):
         ["0x" + struct.pack(">dd", -1.0 * lane, lane).hex() for lane in range(32)]
     assert event("global_store", "narrow")["addresses"] == [narrow + i for i in threads]
     assert event("global_store", "narrow")["values"] == [f"0x{lane:02x}" for lane in range(32)]
+    assert event("local_store", "local")["values"] == ["0x00000009"] * 32
     assert [each["addresses"] for (name, _), each in events.items() if name == "global_atomic"] == \
         [[words + 256, words + 260] * 16]
+
+
+def test_bulk_and_matrix_copies(tmp_path):
+    capability = harness.run("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader").stdout
+    if float(capability.split()[0]) < 9:
+        pytest.skip("needs an H100 or later")
+    run = inspect(tmp_path, ["--trace", "--kind", "copy,shared"], build("scenes.cu"), "copies")
+    source, target = (int(word, 16) for word in run.stdout.split()[:2])
+    [launch] = warp_lines(run.trail)
+    load, matrix_load, matrix_store, store, reduction, _exit = launch["events"]
+    tile = matrix_load["addresses"][0]
+    assert [(event["event"], event["source"], event["target"], event["bytes"])
+            for event in (load, store, reduction)] == [
+        ("bulk_load", source, tile, 256), ("bulk_store", tile + 512, target, 256),
+        ("bulk_reduce_global", tile, target, 128)]
+    assert [(event["event"], event["matrices"], event["addresses"][:16])
+            for event in (matrix_load, matrix_store)] == [
+        (name, 2, list(range(start, start + 256, 16)))
+        for name, start in (("matrix_load", tile), ("matrix_store", tile + 512))]
 
 
 def test_a_function_that_was_linked_in(tmp_path):

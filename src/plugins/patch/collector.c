@@ -33,7 +33,7 @@ struct context {
 
 static const struct patch_mode *mode;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER, has_passed = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t has_work, has_passed;
 static struct context *contexts; // the open ones; only the collector takes one out
 static uint64_t passes_begun, passes_done, passes_wanted, launch_count;
 static __thread struct launch *begun, *last_begun;
@@ -49,7 +49,7 @@ static uint64_t now_ns(void)
 static bool wait_until(pthread_cond_t *condition, uint64_t deadline_ns)
 {
     struct timespec deadline = { (time_t)(deadline_ns / 1000000000), deadline_ns % 1000000000 };
-    return !pthread_cond_clockwait(condition, &mutex, CLOCK_MONOTONIC, &deadline);
+    return !pthread_cond_timedwait(condition, &mutex, &deadline);
 }
 
 static void finish(struct context *context, struct launch *launch, bool has_ended)
@@ -146,6 +146,11 @@ static void *run(void *unused)
 bool collector_start(const struct patch_mode *chosen)
 {
     mode = chosen;
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&has_work, &monotonic);
+    pthread_cond_init(&has_passed, &monotonic);
     pthread_t thread;
     if (pthread_create(&thread, NULL, run, NULL)) {
         inspect_notice("kernels run uninspected: no thread could be started");

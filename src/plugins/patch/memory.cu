@@ -34,9 +34,9 @@ HELPER void count(void *argument, uint64_t pc, uint32_t flags, uint32_t lanes, u
     for (uint32_t i = rank_in(lanes); i < MEMORY_COUNTER_COUNT; i += __popc(lanes)) {
         uint32_t index = find_cell(keys, key_count, (uint32_t)pc | flags | MEMORY_KEY_IS_USED);
         memory_cell *cell = (memory_cell *)(keys + key_count) + copy * key_count + index;
-        atomicAdd(&cell->counters[i], i == MEMORY_REQUESTS ? 1
-                                      : i == MEMORY_NEEDED ? needed
-                                                           : taken);
+        uint64_t amount = i == MEMORY_REQUESTS ? 1 : i == MEMORY_NEEDED ? needed : taken;
+        // atomicAdd() cannot know that the table is global, and would wait for the outcome.
+        asm volatile("red.global.add.u64 [%0], %1;" : : "l"(&cell->counters[i]), "l"(amount));
     }
     __syncwarp(lanes);
 }
@@ -53,7 +53,7 @@ HELPER void count_global(void *argument, uint64_t pc, uint32_t lanes, uint64_t a
     uint64_t base = __shfl_sync(lanes, address, first_of(lanes));
     uint32_t bytes = __popc(lanes) * size, taken;
     if (__all_sync(lanes, address == base + rank_in(lanes) * size)) {
-        taken = (base % SECTOR_BYTES + bytes + SECTOR_BYTES - 1) / SECTOR_BYTES;
+        taken = ((uint32_t)base % SECTOR_BYTES + bytes + SECTOR_BYTES - 1) / SECTOR_BYTES;
     } else {
         bytes = count_distinct(lanes, address) * size;
         taken = count_distinct(lanes, address / SECTOR_BYTES);

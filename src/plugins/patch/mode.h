@@ -9,7 +9,7 @@
 #include "plugins/patch/sanitizer.h"
 
 struct patch {
-    Sanitizer_InstructionId instruction; // skipped if the library is too old to know it
+    Sanitizer_InstructionId instruction; // skipped, with a notice, if the library is too old for it
     const char *function;                // extern "C" in the fatbin
     unsigned kinds;                      // applied if --kind has one of these; always, if 0
 };

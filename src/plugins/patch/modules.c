@@ -52,9 +52,10 @@ static bool patch_module(const struct patch_mode *mode, CUmodule module)
             continue;
         SanitizerResult result =
             sanitizer.PatchInstructions(patch->instruction, module, patch->function);
-        // The library of CUDA 12.0 knows those up to this one.
-        if (patch->instruction <= SANITIZER_INSTRUCTION_MATRIX_MEMORY_ACCESS &&
-            !sanitizer_check(result, "sanitizerPatchInstructions"))
+        if (result && patch->instruction > SANITIZER_INSTRUCTION_BARRIER_RELEASE)
+            inspect_notice("bulk copies or some barriers are not seen: libsanitizer-public.so is "
+                           "older than that of CUDA 13.0");
+        else if (!sanitizer_check(result, "sanitizerPatchInstructions"))
             return false;
     }
     return sanitizer_check(sanitizer.PatchModule(module), "sanitizerPatchModule");

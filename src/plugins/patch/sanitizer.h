@@ -4,6 +4,17 @@
 #include <sanitizer.h>
 #include <stdbool.h>
 
+// The headers of CUDA 12.4 stop short of these, but the library that is found may be newer.
+#define SANITIZER_INSTRUCTION_BULK_COPY_GLOBAL_TO_SHARED 30
+#define SANITIZER_INSTRUCTION_SYNCWARP_RELEASE 33
+#define SANITIZER_INSTRUCTION_MEMCPY_ASYNC_BARRIER 34
+#define SANITIZER_INSTRUCTION_BULK_COPY_SHARED_TO_GLOBAL 35
+#define SANITIZER_INSTRUCTION_BULK_COPY_SHARED_TO_SHARED 36
+#define SANITIZER_INSTRUCTION_BULK_REDUCTION_SHARED_TO_GLOBAL 37
+#define SANITIZER_INSTRUCTION_BULK_REDUCTION_SHARED_TO_SHARED 38
+#define SANITIZER_INSTRUCTION_CUDA_BARRIER_ATTEMPT 39
+#define SANITIZER_INSTRUCTION_CLUSTER_BARRIER_WAIT_ENTRY 40
+
 #define SANITIZER_FUNCTIONS(X)                                                                     \
     X(AddPatches)                                                                                  \
     X(Alloc)                                                                                       \

@@ -1,5 +1,5 @@
 // Usage: patterns
-// One warp makes one access in each kernel, in a pattern that test_memory.py knows by name.
+// One warp makes one access in each kernel, in the pattern that it is named for.
 #include "checked.cuh"
 
 #include <cstdint>
@@ -58,11 +58,23 @@ template <typename T, bool stores> __device__ void touch_shared(int index, T *ou
 
 PATTERNS(SHARED, GLOBAL)
 
+// Four matrices whose rows are 64 bytes apart.
+extern "C" __global__ void matrix_rows(char *out)
+{
+    __shared__ uint4 cells[128];
+    uint4 got;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(got.x), "=r"(got.y), "=r"(got.z), "=r"(got.w)
+                 : "r"((uint32_t)__cvta_generic_to_shared(&cells[4 * threadIdx.x])));
+    ((uint4 *)out)[threadIdx.x] = got;
+}
+
 int main()
 {
     char *out = to_device(std::vector<char>(4096));
 #define LAUNCH(name, ...) name<<<1, 32>>>(out);
     PATTERNS(LAUNCH, LAUNCH)
+    LAUNCH(matrix_rows)
     from_device(out, 1);
     return verdict(true);
 }

@@ -37,7 +37,9 @@ __global__ void assorted(const int *in, int *out, double2 *wide, char *narrow)
     out[threadIdx.x] = value;                        // line: word
     wide[threadIdx.x] = { 1.0 * lane, -1.0 * lane }; // line: wide
     narrow[threadIdx.x] = lane;                      // line: narrow
-    atomicExch(out + 64 + lane % 2, 7);              // line: atomic
+    volatile int own[4];
+    own[lane % 4] = 9;                              // line: local
+    atomicExch(out + 64 + lane % 2, own[lane % 4]); // line: atomic
 }
 
 // Prints the addresses of its four buffers.
@@ -54,6 +56,58 @@ static bool kinds()
     char *narrow = to_device(std::vector<char>(64));
     printf("%p %p %p %p\n", in, out, wide, narrow);
     assorted<<<1, 64>>>(in, out, wide, narrow);
+    return from_device(out, 64) == expected;
+}
+
+// A block of one warp copies 256 bytes around: in, to a second tile, out, and onto the output.
+__global__ void copy_around(const int *in, int *out)
+{
+#if __CUDA_ARCH__ >= 900
+    __shared__ alignas(128) int tiles[2][128];
+    __shared__ uint64_t mbarrier;
+    uint32_t first = __cvta_generic_to_shared(tiles[0]), second = first + 512, lane = threadIdx.x;
+    uint32_t barrier = __cvta_generic_to_shared(&mbarrier), low, high;
+    if (!lane) {
+        asm volatile("mbarrier.init.shared.b64 [%0], 1;"
+                     "fence.proxy.async;"
+                     "mbarrier.arrive.expect_tx.shared.b64 _, [%0], 256;"
+                     "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                     "    [%1], [%2], 256, [%0];"
+                     "{ .reg .pred done; again:"
+                     "  mbarrier.try_wait.parity.shared.b64 done, [%0], 0; @!done bra again; }"
+                     :
+                     : "r"(barrier), "r"(first), "l"(in)
+                     : "memory");
+    }
+    __syncthreads();
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
+                 "stmatrix.sync.aligned.m8n8.x2.shared.b16 [%3], {%0, %1};"
+                 "fence.proxy.async;"
+                 : "=&r"(low), "=&r"(high)
+                 : "r"(first + 16 * lane), "r"(second + 16 * lane)
+                 : "memory");
+    __syncthreads();
+    if (!lane) {
+        asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 256;"
+                     "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"
+                     "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.s32 [%0], [%2], 128;"
+                     "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"
+                     :
+                     : "l"(out), "r"(second), "r"(first)
+                     : "memory");
+    }
+#endif
+}
+
+// Needs an H100 or later. Prints the addresses of its two buffers.
+static bool copies()
+{
+    std::vector<int> values(64), expected(64);
+    for (int i = 0; i < 64; i++)
+        expected[i] = (values[i] = i) * (i < 32 ? 2 : 1);
+    int *in = to_device(values), *out = to_device(std::vector<int>(64));
+    printf("%p %p\n", in, out);
+    copy_around<<<1, 32>>>(in, out);
     return from_device(out, 64) == expected;
 }
 
@@ -156,6 +210,7 @@ int main(int argc, char **argv)
         bool (*play)();
     } scenes[] = {
         { "kinds", kinds },
+        { "copies", copies },
         { "freeing", freeing },
         { "host", [] { return meeting(true); } },
         { "streams", [] { return meeting(false); } },
