@@ -233,7 +233,9 @@ def test_work_launched_before_a_window_has_no_arrow(hard_work):
 def test_real_gpu_work_has_an_arrow_from_its_launch(tmp_path, fixture):
     trail = shutil.copy(fixture, tmp_path)
     counts, work, arrows = query(
-        export(trail), COUNTS, "select count(*) from slice where category in ('kernel', 'copy')",
+        export(trail), COUNTS,
+        # No call launches unified memory's copies.
+        "select count(*) from slice where category in ('kernel', 'copy') and name not like 'Unif%'",
         f"""select count(distinct target.id) from {ARROWS}
             where origin.category = 'api' and origin.ts <= target.ts""")
     assert_counts(counts, report(trail))

@@ -4,13 +4,22 @@ import pytest
 
 import harness
 import perfetto
-from device_events import Events, check_hung, check_mixed, check_torch_small
+from device_events import (Events, check_graph, check_hung, check_mixed, check_torch_small,
+                           check_unified)
 
 FIXTURES = harness.ROOT / "tests" / "fixtures" / "gpu"
 
 
 def test_mixed():
     check_mixed(FIXTURES / "mixed.trail")
+
+
+def test_graph():
+    check_graph(FIXTURES / "graph.trail")
+
+
+def test_unified():
+    check_unified(FIXTURES / "unified.trail")
 
 
 def test_hung():
@@ -30,7 +39,8 @@ def test_pytorch():
         "cudaMemcpyAsync": 3, "cudaFree": 2, "cudaStreamSynchronize": 3}
 
 
-@pytest.mark.parametrize("name, operations", [("mixed", 67), ("hung", 18), ("torch_small", 35)])
+@pytest.mark.parametrize("name, operations", [
+    ("mixed", 67), ("hung", 18), ("torch_small", 35), ("graph", 302)])
 def test_each_operation_has_an_arrow_in_perfetto(tmp_path, name, operations):
     trail, trace = FIXTURES / f"{name}.trail", tmp_path / "out.pftrace"
     assert len(Events(trail).work) == operations

@@ -370,7 +370,7 @@ def test_a_trail_with_no_work_says_so(tmp_path):
 
 
 @pytest.mark.parametrize("options", [[], ["--raw-times"]])
-@pytest.mark.parametrize("name", ["mixed", "hung", "torch_small"])
+@pytest.mark.parametrize("name", ["mixed", "hung", "torch_small", "graph", "unified"])
 def test_real_trails_add_up(name, options):
     profile = harness.report("--gpu", *options, FIXTURES / f"{name}.trail")
     [device] = profile["gpu"]["devices"]
