@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/installation.h"
 #include "cli/record.h"
+#include "cli/shake.h"
 #include "report/inspect/inspect.h"
 #include "report/report.h"
 
@@ -106,7 +107,9 @@ int command_inspect(int argc, char **argv)
         return finish(NULL);
     }
     int wait_status = 0;
-    error = inspect_run(&request, &wait_status);
+    bool searches =
+        request.modes == INSPECT_SHAKE && !settings_find(request.settings, "shake-replay");
+    error = searches ? shake_search(&request, &wait_status) : inspect_run(&request, &wait_status);
     if (!error) {
         // The analysis of a long trace takes a while.
         sigset_t endings;

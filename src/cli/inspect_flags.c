@@ -1,10 +1,15 @@
 #include "cli/inspect_flags.h"
 
 #include "base/units.h"
+#include "cli/shake_pattern.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+
+enum {
+    MIN_HANG_NS = 500 * 1000 * 1000
+};
 
 // Digits only, with an optional 0x: strtoull() would take a sign, and 010 as octal.
 static bool read_number(const char **at, uint64_t *ret)
@@ -41,14 +46,34 @@ static struct error *take_switch(struct inspect_request *request, const char *na
     return NULL;
 }
 
-__attribute__((unused)) static struct error *take_number(struct inspect_request *request,
-                                                         const char *name, const char *text)
+static struct error *take_number(struct inspect_request *request, const char *name,
+                                 const char *text)
 {
     const char *at = text;
     uint64_t number;
     if (!read_number(&at, &number) || *at)
         return error_create("--%s takes a whole number, not '%s'", name, text);
     inspect_request_set(request, name, "%" PRIu64, number);
+    return NULL;
+}
+
+static struct error *take_count(struct inspect_request *request, const char *name, const char *text)
+{
+    struct error *error = take_number(request, name, text);
+    return error || settings_number(request->settings, name, 0)
+               ? error
+               : error_create("--%s must be 1 or more", name);
+}
+
+static struct error *take_pattern(struct inspect_request *request, const char *name,
+                                  const char *text)
+{
+    cleanup(shake_pattern_deinit) struct shake_pattern pattern = { 0 };
+    struct error *error = shake_pattern_read(text, &pattern);
+    if (error)
+        return error;
+    inspect_request_set(request, name, "1");
+    shake_pattern_apply(&pattern, request);
     return NULL;
 }
 
@@ -61,8 +86,9 @@ static struct error *take_seconds(struct inspect_request *request, const char *n
         xasprintf("%s%s", text, *text && !text[strspn(text, "0123456789.")] ? "s" : "");
     uint64_t ns;
     struct error *error = parse_duration(flag, whole, &ns);
-    if (error || !ns)
-        return error ? error : error_create("%s must be longer than 0", flag);
+    // A warp that has only lost its turn on the GPU must not seem to stand still.
+    if (error || ns < MIN_HANG_NS)
+        return error ? error : error_create("%s must be 0.5 seconds or more", flag);
     inspect_request_set(request, name, "%" PRIu64, ns);
     return NULL;
 }
@@ -141,6 +167,8 @@ const struct inspect_flag inspect_flags[] = {
       .mode = INSPECT_HANG },
     { "shake", NULL, take_switch, "provoke races with random delays, until the command fails",
       .mode = INSPECT_SHAKE },
+    { "shake-replay", "FILE", take_pattern, "run once with the delays that --shake saved",
+      .mode = INSPECT_SHAKE },
 
     { "kernel", "PATTERN", take_text,
       "only these kernels, by mangled or plain name: add, 'add<float>',\n"
@@ -156,6 +184,12 @@ const struct inspect_flag inspect_flags[] = {
 
     { "values", NULL, take_switch, "with --trace, also the values that are stored",
       .heading = "For one mode", .needs = INSPECT_TRACE },
+    { "hang-kill", NULL, take_switch, "with --hang, end a stuck process once the trail is saved",
+      .needs = INSPECT_HANG },
+    { "shake-runs", "N", take_count, "with --shake, how many seeds to try (default 30)",
+      .needs = INSPECT_SHAKE },
+    { "shake-seed", "N", take_number, "with --shake, the first of them (default 1)",
+      .needs = INSPECT_SHAKE },
 
     { "no-report", NULL, take_switch, "do not print the report when the command ends",
       .heading = "Options" },

@@ -145,6 +145,11 @@ static struct error *check(const struct inspect_request *request)
     struct error *error = check_modes(request->modes);
     for (size_t i = 0; i < inspect_flag_count && !error; i++)
         error = check_needs(request, &inspect_flags[i]);
+    const char *settings = request->settings;
+    if (!error && settings_find(settings, "shake-replay") &&
+        (settings_find(settings, "shake-seed") || settings_find(settings, "shake-runs")))
+        return error_create("--shake-replay runs once, with the seed in its file, so it takes no "
+                            "--shake-seed or --shake-runs");
     if (!error && !*request->record.options.command)
         return error_create("no command to inspect, as in: ticktrail inspect -- ./app");
     return error;

@@ -147,7 +147,7 @@ static int record_to_end(struct run *run)
         arena_sleep(&run->arena, doorbell, FLUSH_INTERVAL_NS);
     outcome.was_killed = ending == ENDING_COMMAND_ENDED && WIFSIGNALED(command->wait_status) &&
                          WTERMSIG(command->wait_status) != SIGINT;
-    if (!run->options->is_quiet)
+    if (!run->options->is_quiet && !run->options->is_trial)
         say_closing_line(&run->recorder, run->options, &outcome);
     return command->wait_status;
 }

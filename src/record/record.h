@@ -75,6 +75,7 @@ struct record_options {
     struct job_place place;       // ours, under a launcher
     const char *job_folder;       // as the user named it, if the path lies in one
     bool is_quiet;                // another rank speaks for the job
+    bool is_trial;                // the trail may be thrown away, so no closing line names it
 };
 
 // Fails only if the command did not start, and then leaves any file at the path alone. The error

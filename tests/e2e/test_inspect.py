@@ -51,7 +51,7 @@ def five_launches():
     ("--values", "--values needs --trace"),
     ("--races --kind shared", "--kind cannot be used with --races"),
     ("--hang 1 --offsets 0-16", "--offsets cannot be used with --hang"),
-    ("--hang 0", "--hang must be longer than 0"),
+    ("--hang 0", "--hang must be 0.5 seconds or more"),
     ("--hang soon", "--hang"),
     ("--launch 0", "--launch takes numbers from 1"),
     ("--launch 3-1", "--launch takes numbers from 1"),

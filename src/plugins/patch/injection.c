@@ -13,6 +13,8 @@ static const struct {
 } modes[] = {
     { INSPECT_MEMORY, &memory_mode },
     { INSPECT_TRACE | INSPECT_RACES, &stream_mode },
+    { INSPECT_HANG, &hang_mode },
+    { INSPECT_SHAKE, &shake_mode },
 };
 
 struct context {

@@ -49,6 +49,7 @@ struct patch_mode {
     const unsigned char *fatbin;
     // Ends with one that has no function.
     const struct patch *patches;
+    Sanitizer_InstructionId newest_needed; // if it would conclude wrongly without it
 
     // Called once, before any other. False, after a notice, leaves the program alone.
     bool (*start)(void);

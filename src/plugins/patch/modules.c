@@ -52,7 +52,8 @@ static bool patch_module(const struct patch_mode *mode, CUmodule module)
             continue;
         SanitizerResult result =
             sanitizer.PatchInstructions(patch->instruction, module, patch->function);
-        if (result && patch->instruction > SANITIZER_INSTRUCTION_BARRIER_RELEASE)
+        if (result && patch->instruction > SANITIZER_INSTRUCTION_BARRIER_RELEASE &&
+            patch->instruction > mode->newest_needed)
             inspect_notice("bulk copies or some barriers are not seen: libsanitizer-public.so is "
                            "older than that of CUDA 13.0");
         else if (!sanitizer_check(result, "sanitizerPatchInstructions"))

@@ -1,8 +1,10 @@
 #include "report/inspect/inspect.h"
 
 #include "report/facts.h"
+#include "report/inspect/hang.h"
 #include "report/inspect/launches.h"
 #include "report/inspect/races.h"
+#include "report/inspect/shake.h"
 #include "report/layout.h"
 
 enum {
@@ -13,9 +15,7 @@ extern const struct inspect_view memory_view, trace_view;
 
 // In the order of the report.
 static const struct inspect_view *const views[] = {
-    &memory_view,
-    &trace_view,
-    &races_view,
+    &memory_view, &trace_view, &races_view, &hang_view, &shake_view,
 };
 
 // The analyses come before any output, which tells of the damage that they find.

@@ -1,0 +1,113 @@
+#include "report/inspect/shake.h"
+
+#include "report/inspect/places.h"
+#include "report/inspect/shake_points.h"
+#include "report/layout.h"
+
+enum {
+    USUAL_POINTS = 20
+};
+
+static const struct {
+    const char *key, *text;
+} kinds[SHAKE_POINT_KINDS + 1] = {
+    [SHAKE_BEFORE_WRITE] = { "before_write", "before a write" },
+    [SHAKE_BEFORE_READ] = { "before_read", "before a read" },
+    [SHAKE_BEFORE_ATOMIC] = { "before_atomic", "before an atomic" },
+    [SHAKE_BEFORE_ARRIVAL] = { "before_arrival", "before an arrival" },
+    [SHAKE_AFTER_WAIT] = { "after_wait", "after a wait" },
+    [SHAKE_POINT_KINDS] = { NULL, "not seen to run" },
+};
+
+static void *read_points(const struct inspect_report *report)
+{
+    return delay_points_read(report->inspection);
+}
+
+static void destroy(void *points)
+{
+    delay_points_destroy(points);
+}
+
+static uint64_t setting(const struct inspect_report *report, const char *name)
+{
+    return settings_number(report->inspection->settings, name, 0);
+}
+
+// As waitpid() gives it, or -1.
+static int command_status(const struct inspect_report *report)
+{
+    return report->inspection->catalog->sources[0].wait_status;
+}
+
+static void print_text(const struct inspect_report *report, void *state)
+{
+    const struct delay_points *points = state;
+    print_title("Delay points");
+    int status = command_status(report);
+    const char *outcome = status < 0 ? "had not ended" : status ? "failed" : "passed";
+    uint64_t delay_ns = setting(report, "delay-longest");
+    if (delay_ns)
+        printf("  The command %s with seed %llu and delays of up to %s at %s.\n", outcome,
+               (unsigned long long)setting(report, "delay-seed"), format_duration(delay_ns).text,
+               format_counted(points->list.count, "point").text);
+    else
+        printf("  The command %s with no delays.\n", outcome);
+    size_t count = 0, limit = inspect_limit(report, USUAL_POINTS);
+    const struct inspected_function *kernel = NULL;
+    vector_for_each (point, &points->list) {
+        if (!delay_ns || !inspect_shows(report, point->kernel) || count++ >= limit)
+            continue;
+        if (kernel != point->kernel) {
+            autofree char *name = describe_function(report, kernel = point->kernel, 2);
+            printf("\n  %s\n", name);
+        }
+        struct instruction instruction = inspection_instruction(kernel, point->offset);
+        size_t used = (size_t)printf("    %-19s", kinds[point->kind].text);
+        print_source_line(report, used, instruction);
+        if (instruction.line->line)
+            print_instruction(report, (size_t)printf("%*s", (int)used, ""), instruction);
+    }
+    print_hidden(count > limit ? count - limit : 0);
+}
+
+static void write_json(const struct inspect_report *report, void *state, struct json_writer *writer)
+{
+    const struct delay_points *points = state;
+    int status = command_status(report);
+    write_member(writer, "seed", json_count(setting(report, "delay-seed")));
+    write_member(writer, "longest_delay_ns", json_count(setting(report, "delay-longest")));
+    write_member(writer, "failed", status < 0 ? json_null() : json_boolean(status));
+    begin_list(writer, "points");
+    vector_for_each (point, &points->list) {
+        if (!inspect_shows(report, point->kernel))
+            continue;
+        json_t *row =
+            json_instruction(point->kernel, inspection_instruction(point->kernel, point->offset));
+        json_object_set_new(row, "delay", json_pack("s?", kinds[point->kind].key));
+        write_row(writer, row);
+    }
+    end_list(writer);
+}
+
+static void print_csv(const struct inspect_report *report, void *state)
+{
+    const struct delay_points *points = state;
+    printf(CSV_INSTRUCTION_COLUMNS ",delay\r\n");
+    vector_for_each (point, &points->list) {
+        if (!inspect_shows(report, point->kernel))
+            continue;
+        csv_put_instruction(point->kernel, inspection_instruction(point->kernel, point->offset),
+                            ",");
+        printf("%s\r\n", kinds[point->kind].key ? kinds[point->kind].key : "");
+    }
+}
+
+const struct inspect_view shake_view = {
+    .mode = INSPECT_SHAKE,
+    .read = read_points,
+    .print_text = print_text,
+    .write_json = write_json,
+    .print_csv = print_csv,
+    .destroy = destroy,
+};
