@@ -38,7 +38,9 @@ def measure(title: str, tools: Tools, expected: dict[str, str], command: list[st
     for _ in range(rounds):
         for tool, words in tools.items():
             times[tool].append(run(words + command, expected.get(tool, "")))
-    medians = {tool: Times(*map(statistics.median, zip(*each))) for tool, each in times.items()}
+    medians = {tool: Times(statistics.median(one.command_s for one in each),
+                           statistics.median(one.launch_ms for one in each))
+               for tool, each in times.items()}
     print(f"\n{title}\n{'':12}{'command s':>10}{'launch ms':>12}   each round")
     for tool, median in medians.items():
         print(f"{tool:12}{median.command_s:10.2f}{median.launch_ms:12.3f}  ",

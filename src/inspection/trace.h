@@ -19,7 +19,7 @@ enum warp_event_kind {
     WARP_ASYNC_COPY,    // cp.async, by its target
     WARP_ASYNC_COMMIT,
     WARP_ASYNC_WAIT,
-    WARP_ASYNC_BARRIER,   // cp.async.mbarrier.arrive, by its mbarrier; only with --trace
+    WARP_ASYNC_BARRIER,   // cp.async.mbarrier.arrive, by its mbarrier
     WARP_BARRIER,         // `threads` is 0 for the whole block
     WARP_BARRIER_RELEASE, // only with --races
     WARP_SYNCWARP,
@@ -102,7 +102,7 @@ static const struct warp_kind warp_kinds[WARP_KIND_COUNT] = {
     [WARP_ASYNC_COPY] = { "async_copy", INSTRUCTION_COPY, true, 0, { 0 } },
     [WARP_ASYNC_COMMIT] = { "async_commit", INSTRUCTION_COPY, false, 0, { 0 } },
     [WARP_ASYNC_WAIT] = { "async_wait", INSTRUCTION_COPY, false, 1, { "groups" } },
-    [WARP_ASYNC_BARRIER] = { "async_barrier", INSTRUCTION_BARRIER, true, 0, { 0 } },
+    [WARP_ASYNC_BARRIER] = { "async_barrier", INSTRUCTION_BARRIER, true, 1, { "phase" } },
     [WARP_BARRIER] = { "barrier", INSTRUCTION_BARRIER, false, 2, { "barrier", "threads" } },
     [WARP_BARRIER_RELEASE] = { "release", INSTRUCTION_BARRIER, false, 2, { "barrier", "threads" } },
     [WARP_SYNCWARP] = { "syncwarp", INSTRUCTION_BARRIER, false, 1, { "members" } },

@@ -4,8 +4,6 @@ import re
 
 import harness
 
-SOURCE = harness.ROOT / "tests" / "gpu" / "programs" / "inspect" / "races.cu"
-
 # Each kernel's one race, and how many accesses by a warp are in it if no schedule changes that.
 RACY = {
     "reverse": ("write", "read", 8),
@@ -39,13 +37,7 @@ def kernels_in(trail):
     return {short_name(kernel["kernel"]): kernel for kernel in kernels}
 
 
-def line_of(name, action):
-    [number] = [number for number, text in enumerate(SOURCE.read_text().splitlines(), 1)
-                if text.endswith(f" line: {name} {action}")]
-    return number
-
-
-def check_racy(kernels, line_of=line_of):
+def check_racy(kernels):
     assert set(kernels) == set(RACY)
     for name, (*actions, count) in RACY.items():
         kernel = kernels[name]
@@ -53,10 +45,8 @@ def check_racy(kernels, line_of=line_of):
         [race] = kernel["races"]
         assert [access["action"] for access in race["accesses"]] == actions, name
         for access in race["accesses"]:
-            # atomicAdd() is inlined from a header.
-            outermost = [access, *access["inlined_at"]][-1]
-            assert outermost["file"].endswith("races.cu")
-            assert outermost["line"] == line_of(name, access["action"]), name
+            assert access["file"].endswith("races.cu")
+            assert access["source"].endswith(f" line: {name} {access['action']}")
         assert count is None or race["count"] == count, name
 
 

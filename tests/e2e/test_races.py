@@ -2,16 +2,21 @@
 
 import csv
 import io
+import random
+import re
+
+import pytest
 
 import harness
 import race_kernels
 from inspection_player import Script
+from pretend_device import KINDS, READS, WRITES
 from race_kernels import kernels_in
 
 FIXTURES = harness.ROOT / "tests" / "fixtures" / "inspect"
 TRACE, TRACE_END = 40, 41
-SHARED, BARRIER, RELEASE, MBARRIER, EXIT = 1, 10, 11, 13, 29
-READS, WRITES = 1, 2
+SHARED, BARRIER, RELEASE, MBARRIER, EXIT = map(
+    list(KINDS).index, ["shared", "barrier", "release", "mbarrier", "exit"])
 INIT, ARRIVE, WAIT = 1, 2, 6
 
 
@@ -65,6 +70,47 @@ def csv_rows(trail):
         harness.ticktrail("report", "--format", "csv", trail).stdout)))
 
 
+def test_each_racy_kernel_is_flagged_at_its_two_lines():
+    race_kernels.check_racy(kernels_in(FIXTURES / "races-racy.trail"))
+
+
+def test_no_fixed_twin_is_flagged():
+    race_kernels.check_fixed(kernels_in(FIXTURES / "races-fixed.trail"))
+
+
+def test_what_is_not_modelled_is_said_and_not_guessed():
+    race_kernels.check_unmodelled(kernels_in(FIXTURES / "races-unmodelled.trail"))
+
+
+def test_triton_matrix_products_have_no_race():
+    report = harness.report(FIXTURES / "races-triton.trail")
+    race_kernels.check_triton(report["inspect"]["races"]["kernels"])
+
+
+def test_text_shows_both_lines_of_a_kernel_chosen_by_name():
+    text = harness.ticktrail("report", "--name", "*reverse*", FIXTURES / "races-racy.trail").stdout
+    title, race, written, read_back = text.split("Races in shared memory\n")[1].splitlines()
+    assert title.endswith(": 1 race (1 launch, 16 accesses)") and "Race, 8 times" in race
+    assert re.match(r"    write  by warp \d   races.cu:\d+  data\[t\] = in", written)
+    assert re.match(r"    read   by warp \d   races.cu:\d+  out\[t\] = data", read_back)
+
+
+@pytest.mark.parametrize("group", ["racy", "fixed", "unmodelled"])
+def test_csv_says_what_json_says(group):
+    trail = FIXTURES / f"races-{group}.trail"
+    expected = []
+    for kernel in kernels_in(trail).values():
+        rows = [(finding, race["count"], *(access["line"] for access in race["accesses"]))
+                for finding in ("race", "possible_race") for race in kernel[f"{finding}s"]]
+        rows += [(gap["cause"], "", gap["at"]["line"], "") for gap in kernel["gaps"]]
+        expected += [[kernel["kernel"], kernel["verdict"], *map(str, row)]
+                     for row in rows or [("", "", "", "")]]
+    rows = csv_rows(trail)
+    assert [[row[key] for key in ("kernel", "verdict", "finding", "count", "line", "other_line")]
+            for row in rows] == expected
+    assert all(None not in (*row, *row.values()) for row in rows)
+
+
 def test_a_race_names_its_first_launch_block_warps_and_byte(tmp_path):
     racing = [read(0, 0x440, block=5), write(1, 0x400, block=5), *exits(5)]
     run = play(tmp_path, [write(0), *exits()], racing, racing, grid=(2, 2, 2))
@@ -114,6 +160,19 @@ def test_what_may_hide_a_barrier_makes_a_race_only_possible(tmp_path):
         assert (kernel["verdict"], gaps[0], kernel["races"]) == ("undecided", cause, [])
         assert len(kernel["possible_races"]) == 1
         assert "  Possible race, " in run.stderr and "  Not modelled: " in run.stderr
+
+
+def test_any_events_in_any_order_get_a_verdict(tmp_path):
+    numbers = random.Random(6)
+    extremes = [0, 1, 2, 6, 8, 64, 512, 2**18, 2**24 - 1, 2**32 - 1, 2**62]
+    kinds = list(enumerate(KINDS.values()))
+    records = [event(kind, numbers.randrange(2), 16 * numbers.randrange(8), numbers.randrange(4),
+                     numbers.choice(extremes) if has_addresses else None,
+                     numbers.choices(extremes, k=len(args)), numbers.randrange(2))
+               for kind, (args, has_addresses) in numbers.choices(kinds, k=5000)]
+    kernel, gaps = only_kernel(play(tmp_path, records, grid=(2, 1, 1)))
+    assert kernel["verdict"] == "undecided" and kernel["possible_races"]
+    assert {"cluster", "wgmma", "bulk_store", "limit"} <= set(gaps) and "damage" not in gaps
 
 
 def test_a_kernels_name_stays_text(tmp_path):

@@ -181,11 +181,6 @@ PATCH(stream_async_wait, uint32_t groups)
     return emit(argument, pc, WARP_ASYNC_WAIT, nullptr, groups);
 }
 
-PATCH(stream_async_barrier, uint32_t barrier)
-{
-    return emit_access(argument, pc, WARP_ASYNC_BARRIER, { barrier });
-}
-
 PATCH(stream_barrier, uint32_t index, uint32_t threads, uint32_t)
 {
     return emit(argument, pc, WARP_BARRIER, nullptr, index, threads);
@@ -221,6 +216,11 @@ HELPER uint32_t phase_of(void *argument, uint32_t barrier)
                      : "r"(barrier));
 #endif
     return parity;
+}
+
+PATCH(stream_async_barrier, uint32_t barrier)
+{
+    return emit_access(argument, pc, WARP_ASYNC_BARRIER, { barrier }, phase_of(argument, barrier));
 }
 
 // A wait's data is whatever a register held.

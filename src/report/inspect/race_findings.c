@@ -35,8 +35,8 @@ struct analysis {
     struct race_findings *findings;
     struct code *codes; // by function
     struct map *blocks; // by launch
-    size_t block_count, shadow_bytes;
-    struct map steps, sites, races; // to indexes; a site's is plus 1
+    size_t block_count, shadow_bytes, race_count;
+    struct map steps, sites; // to indexes; a site's is plus 1
     VECTOR(struct step) step_list;
     // Of the event at hand.
     const struct warp_event *event;
@@ -173,13 +173,14 @@ static void on_conflict(void *context, const struct race_access *access,
     race.sites[!earlier] = access->site;
     race.warps[!earlier] = access->warp;
     uint64_t key = ((uint64_t)race.sites[0] << 32 | race.sites[1]) + 1;
-    struct map_entry *entry = map_find(&analysis->races, key);
+    struct map_entry *entry = map_find(&kernel->race_indexes, key);
     if (!entry) {
-        if (analysis->races.count == MAX_RACES) {
+        if (analysis->race_count == MAX_RACES) {
             add_gap(analysis, RACE_GAP_LIMIT);
             return;
         }
-        entry = map_insert(&analysis->races, key);
+        analysis->race_count++;
+        entry = map_insert(&kernel->race_indexes, key);
         entry->value = kernel->races.count;
         *vector_push(&kernel->races) = race;
     }
@@ -241,14 +242,17 @@ static void check_bulk(struct analysis *analysis, struct block *block, uint32_t 
 static void follow_mbarrier(const struct analysis *analysis, struct race_order *order)
 {
     const struct warp_event *event = analysis->event;
-    uint64_t action = event->args[0];
-    if (event->args[2] > 1) // the phase is unknown
+    // Before CUDA 13.1, the action of cp.async.mbarrier.arrive is that of a plain arrival.
+    bool is_async = event->kind == WARP_ASYNC_BARRIER;
+    uint64_t action = is_async ? MBARRIER_ASYNC_ARRIVE : event->args[0];
+    uint64_t parity = event->args[is_async ? 0 : 2];
+    if (parity > 1)
         add_gap(analysis, RACE_GAP_CLUSTER);
     uint32_t addresses[WARP_LANES], count = list_addresses(event, event->lanes, addresses);
     for (uint32_t i = 0; i < count && action != MBARRIER_INVALIDATE; i++) {
         if (i && addresses[i] == addresses[i - 1])
             continue;
-        struct race_phase phase = { addresses[i], event->args[2] };
+        struct race_phase phase = { addresses[i], parity };
         bool is_known;
         if (action == MBARRIER_INIT)
             is_known = race_mbarrier_init(order, phase.address);
@@ -311,6 +315,7 @@ static void follow(struct analysis *analysis, struct block *block, struct step s
         follow_barrier(analysis, order);
         break;
     case WARP_MBARRIER:
+    case WARP_ASYNC_BARRIER:
         follow_mbarrier(analysis, order);
         break;
     case WARP_BULK_LOAD:
@@ -423,6 +428,7 @@ static int compare_races(const void *a, const void *b)
 
 static void conclude(const struct analysis *analysis, struct kernel_races *kernel)
 {
+    map_deinit(&kernel->race_indexes);
     vector_sort(&kernel->races, compare_races);
     vector_for_each (race, &kernel->races) {
         const struct race_site *site = &analysis->findings->sites.items[race->sites[1]];
@@ -453,7 +459,6 @@ struct race_findings *race_findings_create(struct inspection *inspection)
         free(codes[i].arrivals);
     map_deinit(&analysis.steps);
     map_deinit(&analysis.sites);
-    map_deinit(&analysis.races);
     vector_deinit(&analysis.step_list);
     return findings;
 }

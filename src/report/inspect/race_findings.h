@@ -56,7 +56,8 @@ struct race {
 struct kernel_races {
     const struct inspected_function *kernel; // NULL for a function that was not launched
     uint64_t launches, accesses;
-    VECTOR(struct race) races;
+    VECTOR(struct race) races;                  // the most frequent first
+    struct map race_indexes;                    // by pair of sites, while reading
     unsigned gaps;                              // a bit for each race_gap
     struct race_site gap_sites[RACE_GAP_COUNT]; // the first of each; `function` may be NULL
 };

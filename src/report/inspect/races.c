@@ -30,7 +30,8 @@ static const struct {
     [RACE_GAP_BARRIER] = { "barrier", "a barrier opened with fewer threads than its count" },
     [RACE_GAP_MBARRIER] = { "mbarrier", "an mbarrier was used before it was initialised, or a "
                                         "block has too many" },
-    [RACE_GAP_DAMAGE] = { "damage", "events are missing, since the trail is damaged" },
+    [RACE_GAP_DAMAGE] = { "damage", "events are missing: the trail is damaged, or too many blocks "
+                                    "ran at once" },
     [RACE_GAP_TENSOR_COPY] = { "tensor_copy", "what tensor copies read and write" },
     [RACE_GAP_WGMMA] = { "wgmma", "what wgmma reads" },
     [RACE_GAP_BULK_STORE] = { "bulk_store", "writes to a bulk copy's source while it is running" },

@@ -8,34 +8,25 @@
 #include <cuda/barrier>
 
 // Macros, so that each instruction has the line of its use.
-#define SHARED(pointer) ((unsigned)__cvta_generic_to_shared(pointer))
-#define BAR_SYNC(id, threads) asm volatile("bar.sync %0, %1;" ::"r"(id), "n"(threads) : "memory")
-#define BAR_ARRIVE(id, threads)                                                                    \
-    asm volatile("bar.arrive %0, %1;" ::"r"(id), "n"(threads) : "memory")
-#define COPY(to, from)                                                                             \
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(SHARED(to)), "l"(from) : "memor" \
-                                                                                           "y")
-#define COMMIT() asm volatile("cp.async.commit_group;" ::: "memory")
-#define WAIT_GROUP(pending) asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
-#define INIT(barrier, count)                                                                       \
-    asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(SHARED(barrier)), "r"(count) : "memor" \
-                                                                                           "y")
-#define ARRIVE(barrier)                                                                            \
-    asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(SHARED(barrier)) : "memory")
-#define EXPECT(barrier, bytes)                                                                     \
-    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(SHARED(barrier)),       \
-                 "n"(bytes)                                                                        \
-                 : "memory")
-#define BULK_COPY(to, from, bytes, barrier)                                                        \
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"               \
-                 " [%0], [%1], %2, [%3];" ::"r"(SHARED(to)),                                       \
-                 "l"(from), "n"(bytes), "r"(SHARED(barrier))                                       \
-                 : "memory")
-#define LOAD_MATRICES(a, b, row)                                                                   \
-    asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"                        \
-                 : "=r"(a), "=r"(b)                                                                \
-                 : "r"(SHARED(row))                                                                \
-                 : "memory")
+// clang-format off
+#define SHARED(pointer) "r"((unsigned)__cvta_generic_to_shared(pointer))
+#define PTX(text, ...) asm volatile(text :: __VA_ARGS__ : "memory")
+#define BAR_SYNC(id, threads) PTX("bar.sync %0, %1;", "r"(id), "n"(threads))
+#define BAR_ARRIVE(id, threads) PTX("bar.arrive %0, %1;", "r"(id), "n"(threads))
+#define COPY(to, from) PTX("cp.async.ca.shared.global [%0], [%1], 4;", SHARED(to), "l"(from))
+#define COMMIT() PTX("cp.async.commit_group;")
+#define WAIT_GROUP(pending) PTX("cp.async.wait_group %0;", "n"(pending))
+#define INIT(barrier, count) PTX("mbarrier.init.shared.b64 [%0], %1;", SHARED(barrier), "r"(count))
+#define ARRIVE(barrier) PTX("mbarrier.arrive.shared.b64 _, [%0];", SHARED(barrier))
+#define EXPECT(barrier, bytes) \
+    PTX("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;", SHARED(barrier), "n"(bytes))
+#define BULK_COPY(to, from, bytes, barrier) \
+    PTX("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];", \
+        SHARED(to), "l"(from), "n"(bytes), SHARED(barrier))
+#define LOAD_MATRICES(a, b, row) \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];" \
+                 : "=r"(a), "=r"(b) : SHARED(row) : "memory")
+// clang-format on
 
 #pragma nv_diag_suppress static_var_with_dynamic_init
 
@@ -49,7 +40,7 @@ __device__ void wait_parity(uint64_t *barrier, int parity)
         asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2;"
                      "selp.u32 %0, 1, 0, p; }"
                      : "=r"(done)
-                     : "r"(SHARED(barrier)), "r"(parity)
+                     : SHARED(barrier), "r"(parity)
                      : "memory");
 }
 
@@ -214,7 +205,7 @@ template <bool fixed> __global__ void copy_no_barrier(const int *in, int *out)
     __shared__ int data[THREADS];
     int t = threadIdx.x;
     COPY(&data[t], &in[t]); // line: copy_no_barrier copy
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    PTX("cp.async.wait_all;");
     if (fixed)
         __syncthreads();
     out[t] = data[t ^ 32]; // line: copy_no_barrier read
@@ -316,11 +307,11 @@ template <bool fixed> __global__ void copy_arrive(const int *in, int *out)
     __syncthreads();
     COPY(&data[t], &in[t]); // line: copy_arrive copy
     if (fixed)
-        asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(SHARED(&full)) : "memory");
+        PTX("cp.async.mbarrier.arrive.shared.b64 [%0];", SHARED(&full));
     ARRIVE(&full);
     wait_parity(&full, 0);
     out[t] = data[t ^ 32]; // line: copy_arrive read
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    PTX("cp.async.wait_all;");
 }
 
 template <bool fixed> __global__ void copy_arrive_noinc(const int *in, int *out)
@@ -333,12 +324,12 @@ template <bool fixed> __global__ void copy_arrive_noinc(const int *in, int *out)
     __syncthreads();
     if (fixed)
         COPY(&data[t], &in[t]);
-    asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(SHARED(&full)) : "memory");
+    PTX("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];", SHARED(&full));
     if (!fixed)
         COPY(&data[t], &in[t]); // line: copy_arrive_noinc copy
     wait_parity(&full, 0);
     out[t] = data[t ^ 32]; // line: copy_arrive_noinc read
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    PTX("cp.async.wait_all;");
 }
 
 template <bool fixed> __global__ void bulk_copy(const int *in, int *out)
@@ -348,7 +339,7 @@ template <bool fixed> __global__ void bulk_copy(const int *in, int *out)
     int t = threadIdx.x;
     if (t == 0) {
         INIT(&full, 1);
-        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+        PTX("fence.proxy.async.shared::cta;");
         EXPECT(&full, sizeof data);
         BULK_COPY(data, in, sizeof data, &full); // line: bulk_copy copy
     }
@@ -358,6 +349,8 @@ template <bool fixed> __global__ void bulk_copy(const int *in, int *out)
     out[t] = data[t]; // line: bulk_copy read
     wait_parity(&full, 0);
 }
+
+// The rest are for "unmodelled", and have no race.
 
 __global__ void atomic_flag(const int *in, int *out)
 {
@@ -421,12 +414,11 @@ __global__ void tensor_copy(const int *, int *out)
     int t = threadIdx.x;
     if (t == 0) {
         INIT(&full, 1);
-        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+        PTX("fence.proxy.async.shared::cta;");
         EXPECT(&full, sizeof data);
-        asm volatile("cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                     " [%0], [%1, {0}], [%2];" ::"r"(SHARED(data)),
-                     "l"(&tensor), "r"(SHARED(&full))
-                     : "memory");
+        PTX("cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes"
+            " [%0], [%1, {0}], [%2];",
+            SHARED(data), "l"(&tensor), SHARED(&full));
     }
     __syncthreads();
     wait_parity(&full, 0);
