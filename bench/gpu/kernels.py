@@ -1,6 +1,7 @@
 """Prints what `ticktrail inspect` costs on an NVIDIA GPU, beside compute-sanitizer."""
 
 import argparse
+import json
 import shutil
 import statistics
 import subprocess
@@ -50,7 +51,7 @@ def measure(title: str, tools: Tools, expected: dict[str, str], command: list[st
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--side", type=int, default=512, help="of the matrices; a multiple of 16")
     options = parser.parse_args()
     root = subprocess.check_output(HERE.parents[1] / "scripts" / "cuda-root", text=True).strip()
@@ -85,7 +86,11 @@ def main() -> None:
                 product["--races"].command_s / product["racecheck"].command_s, 1)
 
         run(inspect("--trace") + [program, "add", str(TRACED_SIZE), "1"], "")
+        report = json.loads(subprocess.check_output([TICKTRAIL, "report", "--format=json", trail]))
+        [kernel] = report["inspect"]["trace"]["kernels"]
         accesses = 3 * TRACED_SIZE // 32
+        if kernel["partial_launches"] or kernel["events"] < accesses:
+            sys.exit(f"--trace has only {kernel['events']} events of {accesses} accesses")
         print(f"\n--trace of a vector add: {accesses:,} accesses, {trail.stat().st_size:,} bytes")
         verdict("Trail bytes per coalesced warp access", trail.stat().st_size / accesses, 4)
 
