@@ -93,6 +93,19 @@ static struct error *take_seconds(struct inspect_request *request, const char *n
     return NULL;
 }
 
+static struct error *take_period(struct inspect_request *request, const char *name,
+                                 const char *text)
+{
+    const char *at = text;
+    uint64_t cycles;
+    if (!read_number(&at, &cycles) || *at || cycles < 32 || cycles > 1U << 31 ||
+        cycles & (cycles - 1))
+        return error_create("--%s takes a power of two from 32 to 2147483648, not '%s'", name,
+                            text);
+    inspect_request_set(request, name, "%" PRIu64, cycles);
+    return NULL;
+}
+
 // It may be repeated.
 static struct error *take_text(struct inspect_request *request, const char *name, const char *text)
 {
@@ -184,6 +197,9 @@ const struct inspect_flag inspect_flags[] = {
 
     { "values", NULL, take_switch, "with --trace, also the values that are stored",
       .heading = "For one mode", .needs = INSPECT_TRACE },
+    { "stall-period", "CYCLES", take_period,
+      "with --stalls, the cycles between samples: a power of two from 32",
+      .needs = INSPECT_STALLS },
     { "hang-kill", NULL, take_switch, "with --hang, end a stuck process once the trail is saved",
       .needs = INSPECT_HANG },
     { "shake-runs", "N", take_count, "with --shake, how many seeds to try (default 30)",

@@ -11,11 +11,12 @@ enum {
     USUAL_NOTICES = 10
 };
 
-extern const struct inspect_view memory_view, trace_view;
+extern const struct inspect_view memory_view, instructions_view, stalls_view, trace_view;
 
 // In the order of the report.
 static const struct inspect_view *const views[] = {
-    &memory_view, &trace_view, &races_view, &hang_view, &shake_view,
+    &memory_view, &instructions_view, &stalls_view, &trace_view,
+    &races_view,  &hang_view,         &shake_view,
 };
 
 // The analyses come before any output, which tells of the damage that they find.

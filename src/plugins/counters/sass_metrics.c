@@ -1,0 +1,216 @@
+// --instructions: CUPTI rewrites each kernel that is launched while it is enabled, to count.
+#include "plugins/counters/collector.h"
+
+#include <pthread.h>
+
+static const char *const metric_names[INSTRUCTION_COUNTER_COUNT] = {
+    [COUNTER_EXECUTED] = "smsp__sass_inst_executed",
+    [COUNTER_ACTIVE_LANES] = "smsp__sass_thread_inst_executed",
+    [COUNTER_PREDICATE_TRUE] = "smsp__sass_thread_inst_executed_pred_on",
+};
+
+// The contexts of a device share one configuration.
+struct device {
+    struct device *next;
+    uint32_t index, user_count;
+    CUpti_SassMetrics_Config metrics[INSTRUCTION_COUNTER_COUNT];
+};
+
+struct counting {
+    CUcontext context;
+    struct device *device;
+    bool is_enabled;
+    // A graph is rewritten when it is instantiated. If CUPTI has been enabled or disabled since,
+    // its launch gives wrong counts, and can give wrong results. So it stays enabled for good.
+    bool has_graphs;
+};
+
+static pthread_mutex_t devices_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct device *devices;
+
+static bool configure(struct device *device)
+{
+    CUpti_Profiler_Initialize_Params profiler = {
+        .structSize = CUpti_Profiler_Initialize_Params_STRUCT_SIZE
+    };
+    CUpti_Device_GetChipName_Params chip = { .structSize =
+                                                 CUpti_Device_GetChipName_Params_STRUCT_SIZE,
+                                             .deviceIndex = device->index };
+    if (!CUPTI_CALL(ProfilerInitialize, &profiler) || !CUPTI_CALL(DeviceGetChipName, &chip))
+        return false;
+    for (size_t i = 0; i < INSTRUCTION_COUNTER_COUNT; i++) {
+        CUpti_SassMetrics_GetProperties_Params properties = {
+            .structSize = CUpti_SassMetrics_GetProperties_Params_STRUCT_SIZE,
+            .pChipName = chip.pChipName,
+            .pMetricName = metric_names[i],
+        };
+        if (!CUPTI_CALL(SassMetricsGetProperties, &properties))
+            return false;
+        device->metrics[i].metricId = properties.metric.metricId;
+        device->metrics[i].outputGranularity = CUPTI_SASS_METRICS_OUTPUT_GRANULARITY_GPU;
+    }
+    CUpti_SassMetricsSetConfig_Params config = {
+        .structSize = CUpti_SassMetricsSetConfig_Params_STRUCT_SIZE,
+        .numOfMetricConfig = INSTRUCTION_COUNTER_COUNT,
+        .pConfigs = device->metrics,
+        .deviceIndex = device->index,
+    };
+    return CUPTI_CALL(SassMetricsSetConfig, &config);
+}
+
+static struct device *hold_device(uint32_t index)
+{
+    pthread_mutex_lock(&devices_mutex);
+    struct device **link = &devices;
+    while (*link && (*link)->index != index)
+        link = &(*link)->next;
+    if (!*link && (*link = library_allocated(calloc(1, sizeof(**link)))))
+        (*link)->index = index;
+    struct device *device = *link;
+    bool is_ready = device && (device->user_count || configure(device));
+    if (is_ready)
+        device->user_count++;
+    pthread_mutex_unlock(&devices_mutex);
+    return is_ready ? device : NULL;
+}
+
+static void release_device(struct device *device)
+{
+    CUpti_SassMetricsUnsetConfig_Params config = {
+        .structSize = CUpti_SassMetricsUnsetConfig_Params_STRUCT_SIZE,
+        .deviceIndex = device->index,
+    };
+    pthread_mutex_lock(&devices_mutex);
+    if (!--device->user_count)
+        cupti.SassMetricsUnsetConfig(&config);
+    pthread_mutex_unlock(&devices_mutex);
+}
+
+static void *create(CUcontext context, uint32_t device)
+{
+    struct counting *counting = library_allocated(calloc(1, sizeof(*counting)));
+    if (!counting || !(counting->device = hold_device(device))) {
+        free(counting);
+        return NULL;
+    }
+    counting->context = context;
+    return counting;
+}
+
+static bool enable(struct counting *counting)
+{
+    CUpti_SassMetricsEnable_Params params = {
+        .structSize = CUpti_SassMetricsEnable_Params_STRUCT_SIZE,
+        .ctx = counting->context,
+        .enableLazyPatching = true,
+    };
+    counting->is_enabled = counting->is_enabled || CUPTI_CALL(SassMetricsEnable, &params);
+    return counting->is_enabled;
+}
+
+static CUptiResult disable(struct counting *counting)
+{
+    CUpti_SassMetricsDisable_Params params = {
+        .structSize = CUpti_SassMetricsDisable_Params_STRUCT_SIZE,
+        .ctx = counting->context,
+    };
+    counting->is_enabled = false;
+    return cupti.SassMetricsDisable(&params);
+}
+
+static void add_record(const struct device *device, const CUpti_SassMetrics_Data *record,
+                       size_t value_count, struct tally *tally)
+{
+    for (size_t i = 0; i < value_count; i++) {
+        CUpti_SassMetrics_InstanceValue value = record->pInstanceValues[i];
+        for (uint32_t counter = 0; counter < INSTRUCTION_COUNTER_COUNT; counter++)
+            if (value.metricId == device->metrics[counter].metricId)
+                tally_add(tally, record->cubinCrc, record->functionName,
+                          (struct counters_row){ record->pcOffset, counter, value.value });
+    }
+}
+
+// CUPTI gives each record a copy of the name, a megabyte for a large kernel's launch, and forgets
+// it. Its header does not promise that, so names that are shared are left alone.
+static void free_names(const CUpti_SassMetrics_Data *records, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (records[i].functionName == records[i - 1].functionName)
+            return;
+    for (size_t i = 0; i < count && count > 1; i++)
+        free((char *)records[i].functionName);
+}
+
+// Takes all that was counted since the last time. With no tally, it is dropped.
+static bool flush(struct counting *counting, struct tally *tally)
+{
+    CUpti_SassMetricsGetDataProperties_Params sizes = {
+        .structSize = CUpti_SassMetricsGetDataProperties_Params_STRUCT_SIZE,
+        .ctx = counting->context,
+    };
+    if (!CUPTI_CALL(SassMetricsGetDataProperties, &sizes))
+        return false;
+    size_t count = sizes.numOfPatchedInstructionRecords, value_count = sizes.numOfInstances;
+    if (!count)
+        return true;
+    CUpti_SassMetrics_InstanceValue *values;
+    CUpti_SassMetrics_Data *records =
+        library_allocated(calloc(count, sizeof(*records) + value_count * sizeof(*values)));
+    if (!records)
+        return false;
+    values = (void *)(records + count);
+    for (size_t i = 0; i < count; i++) {
+        records[i].structSize = sizeof(*records);
+        records[i].pInstanceValues = values + i * value_count;
+    }
+    CUpti_SassMetricsFlushData_Params params = {
+        .structSize = CUpti_SassMetricsFlushData_Params_STRUCT_SIZE,
+        .ctx = counting->context,
+        .numOfPatchedInstructionRecords = count,
+        .numOfInstances = value_count,
+        .pMetricsData = records,
+    };
+    bool is_flushed = CUPTI_CALL(SassMetricsFlushData, &params);
+    for (size_t i = 0; is_flushed && tally && i < count; i++)
+        add_record(counting->device, &records[i], value_count, tally);
+    if (is_flushed)
+        free_names(records, count);
+    free(records);
+    return is_flushed;
+}
+
+static bool expect_graph(void *state)
+{
+    struct counting *counting = state;
+    counting->has_graphs = true;
+    return enable(counting);
+}
+
+static bool begin(void *state)
+{
+    struct counting *counting = state;
+    return counting->is_enabled ? flush(counting, NULL) : enable(counting);
+}
+
+static bool end(void *state, struct tally *tally)
+{
+    struct counting *counting = state;
+    bool is_flushed = flush(counting, tally);
+    if (counting->has_graphs)
+        return is_flushed;
+    CUptiResult result = disable(counting);
+    return is_flushed && library_check(result, "cuptiSassMetricsDisable");
+}
+
+static void destroy(void *state)
+{
+    struct counting *counting = state;
+    if (counting->is_enabled)
+        disable(counting);
+    release_device(counting->device);
+    free(counting);
+}
+
+const struct collector sass_metrics = {
+    INSPECTION_INSTRUCTIONS, create, expect_graph, begin, end, destroy
+};

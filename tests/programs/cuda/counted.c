@@ -1,0 +1,150 @@
+// Usage: counted CASE
+// Launches kernels on counters_double.c. Their numbers of blocks are different powers of two, so
+// that a count tells which launches it covers. Prints what became of the program.
+#include "counters_double.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#define FIRST (&double_kernels[0])
+#define SECOND (&double_kernels[1])
+#define ENTER(name, params) double_call(CUPTI_DRIVER_TRACE_CBID_##name, params, NULL, NULL)
+#define LEAVE(name, params) double_call(CUPTI_DRIVER_TRACE_CBID_##name, params, NULL, &success)
+
+static const CUresult success = CUDA_SUCCESS;
+
+// With no blocks it is refused.
+static void launch_on(CUstream stream, struct double_kernel *kernel, unsigned blocks)
+{
+    cuLaunchKernel_params params = { NULL, blocks, 1, 1, 32, 1, 1, .hStream = stream };
+    CUresult result = blocks ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    double_call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &params, kernel->name, NULL);
+    if (blocks && !(stream && stream == double_state.capturing))
+        double_run(kernel, blocks);
+    double_call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &params, kernel->name, &result);
+}
+
+static void launch(struct double_kernel *kernel, unsigned blocks)
+{
+    launch_on(NULL, kernel, blocks);
+}
+
+static void instantiate(struct double_graph *graph)
+{
+    CUgraphExec executable = (CUgraphExec)graph;
+    cuGraphInstantiateWithFlags_params params = { &executable, (CUgraph)graph, 0 };
+    ENTER(cuGraphInstantiateWithFlags, &params);
+    double_state.has_graph = true;
+    LEAVE(cuGraphInstantiateWithFlags, &params);
+}
+
+static void run_graph(const struct double_graph *graph) // NOLINT(misc-no-recursion)
+{
+    for (const struct double_node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        if (node->child)
+            run_graph(node->child);
+        else if (!node->is_disabled)
+            double_run(node->kernel, node->blocks);
+}
+
+static void launch_graph(struct double_graph *graph)
+{
+    cuGraphLaunch_params params = { (CUgraphExec)graph, NULL };
+    ENTER(cuGraphLaunch, &params);
+    run_graph(graph);
+    LEAVE(cuGraphLaunch, &params);
+}
+
+static void stream(void)
+{
+    launch(FIRST, 1);
+    launch(SECOND, 2);
+    launch(FIRST, 4);
+    CUlaunchConfig config = { 8, 1, 1, 32, 1, 1, .hStream = NULL };
+    cuLaunchKernelEx_params params = { .config = &config };
+    double_call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz, &params, "first", NULL);
+    double_run(FIRST, 8);
+    double_call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz, &params, "first", &success);
+}
+
+static void graph(void)
+{
+    struct double_graph child = { 1, { { .kernel = SECOND, .blocks = 4 } } };
+    struct double_graph graph = { 2, { { .kernel = FIRST, .blocks = 2 }, { .child = &child } } };
+    launch(FIRST, 1);
+    instantiate(&graph);
+    launch_graph(&graph);
+    launch(FIRST, 8);
+
+    graph.nodes[0].blocks = 16;
+    cuGraphExecUpdate_v2_params update = { (CUgraphExec)&graph, (CUgraph)&graph, NULL };
+    ENTER(cuGraphExecUpdate_v2, &update);
+    LEAVE(cuGraphExecUpdate_v2, &update);
+    child.nodes[0].is_disabled = true;
+    cuGraphNodeSetEnabled_params disable = { (CUgraphExec)&graph, (CUgraphNode)child.nodes, 0 };
+    ENTER(cuGraphNodeSetEnabled, &disable);
+    LEAVE(cuGraphNodeSetEnabled, &disable);
+    launch_graph(&graph);
+
+    cuGraphExecDestroy_params destroy = { (CUgraphExec)&graph };
+    ENTER(cuGraphExecDestroy, &destroy);
+    LEAVE(cuGraphExecDestroy, &destroy);
+}
+
+static void twice_in_a_graph(void)
+{
+    struct double_graph graph = {
+        2, { { .kernel = FIRST, .blocks = 1 }, { .kernel = FIRST, .blocks = 2 } }
+    };
+    instantiate(&graph);
+    launch_graph(&graph);
+}
+
+static void capture(void)
+{
+    cuStreamEndCapture_params params = { .hStream = (CUstream)&params };
+    launch(FIRST, 1);
+    ENTER(cuStreamBeginCapture_v2, &params);
+    double_state.capturing = params.hStream;
+    LEAVE(cuStreamBeginCapture_v2, &params);
+    launch_on(params.hStream, FIRST, 2);
+    launch(FIRST, 4);
+    ENTER(cuStreamEndCapture, &params);
+    double_state.capturing = NULL;
+    LEAVE(cuStreamEndCapture, &params);
+    launch(FIRST, 8);
+}
+
+static void reset(void)
+{
+    launch(FIRST, 1);
+    double_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, NULL);
+    launch(FIRST, 2);
+}
+
+static void fail(void)
+{
+    launch(FIRST, 0);
+    launch(FIRST, 1);
+    double_state.fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+    launch(FIRST, 2);
+    launch(FIRST, 4);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } cases[] = { { "stream", stream },   { "graph", graph }, { "twice", twice_in_a_graph },
+                  { "capture", capture }, { "reset", reset }, { "fail", fail } };
+    double_inject();
+    errno = EDOM;
+    for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)
+        if (argc > 1 && !strcmp(argv[1], cases[i].name))
+            cases[i].run();
+    printf("%s rewritten=%u period=%u\n", double_state.is_broken || errno != EDOM ? "wrong" : "ok",
+           double_state.rewritten_count, double_state.period_power);
+    return 0;
+}
