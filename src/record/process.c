@@ -234,6 +234,7 @@ static bool take_record(struct process *process, struct ring_event *event)
         break;
     case WIRE_NOTICE:
         sink_notice(process->recorder->sink, "%s", get_text(payload));
+        inspector_hear_notice(process->recorder->inspector);
         break;
     case WIRE_THREAD_NAME: {
         struct map_entry *entry = map_insert(&process->thread_names, value + 1);

@@ -93,6 +93,14 @@ def test_a_missing_plugin_or_another_tool_gets_one_line_and_the_program_runs(tmp
         assert notice.endswith(cause)
 
 
+def test_a_plugin_that_cannot_start_has_the_only_word(tmp_path):
+    script = Script()
+    for _ in range(2):
+        script.add("notice", data=b"kernels run uninspected")
+    stderr = script.play(tmp_path).stderr
+    assert (stderr.count("kernels run uninspected"), stderr.count("nothing was")) == (1, 0)
+
+
 def test_under_record_the_plugin_stays_idle(tmp_path):
     assert harness.record(tmp_path, player()).stdout == "not inspected\n"
 
@@ -122,7 +130,6 @@ def test_launches_are_numbered_for_each_kernel(tmp_path, options, expected):
     ("--kernel count --launch 3", "--launch selects no launch of: count (2 launches)"),
 ])
 def test_a_selection_that_matches_nothing_lists_the_kernels(tmp_path, options, message):
-    harness.need((harness.BUILD / "lib/ticktrail/libticktrail-patch.so").exists(), "the plugin")
     recording = five_launches().play(tmp_path, *options.split())
     assert f"ticktrail: nothing was inspected: {message}\n" in recording.stderr
     assert re.search(r"\n +2 +0  count\n", ticktrail("report", recording.trail).stdout)
@@ -197,6 +204,17 @@ def test_listings_have_sass_kinds_and_lines_with_their_callers(tmp_path):
     assert [row["offset"] for row in kernel] == list(range(0, 16 * len(kernel), 16))
     [loop] = [row for row in kernel if re.match(r"@\S+ BRA", row["sass"])]
     assert int(loop["sass"].split()[-1], 16) < load["offset"] < loop["offset"]
+
+
+@pytest.mark.parametrize("name", ["日本/201/a b.cu", "é/ü日.cu"])
+def test_sources_may_have_any_name_a_bom_and_crlf(tmp_path, name):
+    source = tmp_path / name
+    source.parent.mkdir(parents=True)
+    source.write_bytes(b'\xef\xbb\xbfextern "C" __global__ void k(int *p) { *p = 1; }\r\n')
+    script = Script()
+    script.launch("k", script.code(cubin(source)))
+    assert {(row["file"], row["source"]) for row in listing(script.play(tmp_path))} == \
+        {(str(source), 'extern "C" __global__ void k(int *p) { *p = 1; }')}
 
 
 def test_without_lineinfo_it_says_that_offsets_stand_for_lines(tmp_path):

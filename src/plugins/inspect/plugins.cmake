@@ -64,7 +64,7 @@ if(NOT is_recent OR NOT CUDAToolkit_NVCC_EXECUTABLE)
   message(STATUS "Leaving out inspect --memory, --trace, --hang, --races and --shake: they need "
           "nvcc and the Compute Sanitizer API of CUDA 12.4 or later "
           "(set SANITIZER_INCLUDE_DIR)")
-elseif(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/patch)
+else()
   ticktrail_inspecting_plugin(patch ${SANITIZER_INCLUDE_DIR})
   ticktrail_embed_patches(ticktrail-patch)
 endif()

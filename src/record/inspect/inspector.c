@@ -22,7 +22,7 @@ struct inspector {
     struct listings listings;
     struct kernel_tally kernels;
     uint64_t launch_count;
-    bool is_save_new;
+    bool is_save_new, has_heard_notice;
     byte_buffer scratch;
 };
 
@@ -235,6 +235,12 @@ void inspector_take_callers(struct inspector *inspector, const struct process *p
     put_scratch(inspector, INSPECTION_CALLERS, process, launch);
 }
 
+void inspector_hear_notice(struct inspector *inspector)
+{
+    if (inspector)
+        inspector->has_heard_notice = true;
+}
+
 void inspector_end_process(struct inspector *inspector, struct process *process)
 {
     if (!inspector || !process->inspected)
@@ -292,7 +298,8 @@ void inspector_finish(struct inspector *inspector)
     if (!inspector)
         return;
     listings_wait(&inspector->listings);
-    if (!inspector->options->inspection.obstacle)
+    bool is_explained = inspector->options->inspection.obstacle || inspector->has_heard_notice;
+    if (inspector->kernels.kernels.count || !is_explained)
         kernel_tally_say_if_none(&inspector->kernels, inspector->recorder->sink);
 }
 

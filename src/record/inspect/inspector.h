@@ -14,6 +14,9 @@ bool inspector_take(struct inspector *inspector, struct process *process, struct
 void inspector_take_callers(struct inspector *inspector, const struct process *process,
                             uint32_t launch, const struct call_stack *stack);
 
+// If no kernel is seen after a plugin's notice, that is taken to have said why.
+void inspector_hear_notice(struct inspector *inspector);
+
 void inspector_end_process(struct inspector *inspector, struct process *process);
 
 // Call it after each drain. It flushes the recorder for a process that waits to be saved.

@@ -76,6 +76,24 @@ static void settle_line(struct parser *parser, bool is_wanted)
     parser->places.count = 0;
 }
 
+// nvcc writes bytes beyond ASCII as \303\251. ptxas takes the last backslash of a path for the end
+// of its folder, so that one may have become a slash.
+static char *unescape_path(const char *text, size_t size)
+{
+    char *path = xstrndup(text, size), *to = path;
+    int missing_bytes = 0; // of a character
+    for (const char *at = path; *at;) {
+        bool is_escape =
+            (*at == '\\' || (*at == '/' && missing_bytes > 0)) && strspn(at + 1, "01234567") >= 3;
+        int byte = is_escape ? (at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0') : *at;
+        missing_bytes = byte >= 0xf0 ? 3 : byte >= 0xe0 ? 2 : byte >= 0xc0 ? 1 : missing_bytes - 1;
+        *to++ = (char)byte;
+        at += is_escape ? 4 : 1;
+    }
+    *to = 0;
+    return path;
+}
+
 // `text` reads: a.cu", line 1 inlined at "a.cu", line 2. The caller has the next such line.
 static void take_place(struct parser *parser, const char *text)
 {
@@ -83,7 +101,7 @@ static void take_place(struct parser *parser, const char *text)
     const char *end = strstr(text, separator);
     if (end)
         *vector_push(&parser->places) =
-            (struct place){ xstrndup(text, (size_t)(end - text)),
+            (struct place){ unescape_path(text, (size_t)(end - text)),
                             (uint32_t)strtoul(end + strlen(separator), NULL, 10) };
 }
 
