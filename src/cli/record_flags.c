@@ -285,7 +285,7 @@ const struct record_flag record_flags[] = {
       .heading = "GPUs" },
     { "api", "default|all", take_api,
       .help = "the GPU API calls to record (default: those that enqueue, allocate\n"
-              "or wait). CUDA's have their arguments only with all" },
+              "or wait)" },
 
     { "delay", "TIME", take_delay, "keep nothing until this much time has passed",
       .heading = "Long runs", .suits_pid = true },

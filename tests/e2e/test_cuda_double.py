@@ -32,7 +32,7 @@ def launchers(trail):
 @pytest.mark.parametrize("options", [[], ALL])
 def test_exact_text_of_calls(record, options):
     trail = record("arguments", options).trail
-    optional = "cudaLaunchKernel", "cuModuleLoad", "cudaGetDeviceCount", "cuEventDestroy"
+    optional = "cudaLaunchKernel", "cuModuleLoad", "cudaGetDeviceCount", "cuEvent", "cuDevice"
     assert call_texts(trail) == [text for text in [
         "cudaMalloc(size: 4096, devPtr: 0x7f000) = cudaSuccess"
         " [allocated: 0x7f000, allocated_bytes: 4096, allocated_on: 1]",
@@ -51,6 +51,8 @@ def test_exact_text_of_calls(record, options):
         " config.hStream: handle=77, config.attrs: NULL, config.numAttrs: 0, f: handle=55,"
         " kernelParams: NULL, extra: NULL) = CUDA_SUCCESS",
         'cuModuleLoad(fname: "kernels.cubin", module: 0x1000) = CUDA_ERROR_FILE_NOT_FOUND',
+        'cuDeviceGetName(len: 8, dev: 1, name: "H100") = CUDA_SUCCESS',
+        "cuDeviceGetName(len: 8, dev: 9, name: 0x1000) = CUDA_ERROR_INVALID_DEVICE",
         "cudaGetDeviceCount(count: 2) = cudaSuccess",
         "cuEventDestroy(hEvent: handle=9) = CUDA_SUCCESS",
         "cudaDeviceSynchronize() = cudaSuccess",
@@ -64,6 +66,8 @@ def test_allocations_reach_the_gpu_report(record):
     memory = device["memory"]
     assert (device["number"], memory["source"], memory["peak_bytes"], memory["end_bytes"]) == \
         (1, "allocations", 4096, 0)
+    [paused] = harness.report("--gpu", record("profiler").trail)["gpu"]["devices"]
+    assert (memory["partial"], paused["memory"]["partial"]) == (False, True)
 
 
 @pytest.mark.parametrize("options", [[], ALL])

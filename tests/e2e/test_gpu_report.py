@@ -315,10 +315,10 @@ def test_memory_over_time(tmp_path):
     trail = script.write(tmp_path)
     assert analyse(trail)["devices"][0]["memory"] == dict(
         source="allocations", allocations=2, peak_bytes=400, peak_ns=20 * MS, end_bytes=300,
-        bytes_over_time=[0] * 10 + [100] * 10 + [400] * 10 + [300] * 20)
+        partial=False, bytes_over_time=[0] * 10 + [100] * 10 + [400] * 10 + [300] * 20)
     assert analyse("--from", "35ms", trail)["devices"][0]["memory"] == dict(
         source="allocations", allocations=0, peak_bytes=300, peak_ns=35 * MS, end_bytes=300,
-        bytes_over_time=[300] * 50)
+        partial=False, bytes_over_time=[300] * 50)
     assert "peak of 400 B at 20.0 ms" in text("--gpu", trail)
 
 
@@ -330,7 +330,7 @@ def test_memory_comes_from_the_sensor_of_the_only_gpu_of_that_name(tmp_path):
     script.sense_memory(1, "Another", 0, 50 * MS, 900)
     assert analyse(script.write(tmp_path))["devices"][0]["memory"] == dict(
         source="sensor", allocations=0, peak_bytes=500, peak_ns=0, end_bytes=200,
-        bytes_over_time=[500] * 25 + [200] * 25)
+        partial=False, bytes_over_time=[500] * 25 + [200] * 25)
     script.sense_memory(2, "Scripted", 0, 50 * MS, 700)
     assert analyse(script.write(tmp_path))["devices"][0]["memory"] is None
 
@@ -442,3 +442,16 @@ def test_partly_overlapping_kernels_load_in_perfetto_with_their_true_lengths(tmp
     assert [(name, start - rows[0][1], length_ns) for name, start, length_ns in rows] == [
         (work.name, work.start - script.latency, work.end - work.start) for work in script.work]
     assert re.search(r"computing 2\d\d us", text("--gpu", trail))
+
+
+def test_work_that_is_launched_as_the_last_one_runs_is_on_its_way(tmp_path):
+    script = Script()
+    for _ in range(200):
+        script.main.launch("tiny", US)
+    assert causes(analyse(script.write(tmp_path))["devices"][0]) == \
+        {("launch_latency", None): 199 * 3 * US}
+
+
+def test_a_range_in_which_no_work_ran_points_to_the_whole_report():
+    assert "without filters, the report has each range's work" in " ".join(
+        text("--gpu", "--range", "layer", FIXTURES / "graph.trail").split())

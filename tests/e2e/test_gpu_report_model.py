@@ -113,7 +113,8 @@ class Model:
         if ending:
             thread, name = ending.thread, ending.name
             if thread and ending.launch < max([work.end for work in ended] + [self.begin]):
-                return phase, "queued", None
+                is_fresh = ending.start - ending.launch < 100 * US
+                return phase, "launch_latency" if is_fresh else "queued", None
             if thread and ending.launch <= time:
                 return phase, "launch_latency", None
         else:

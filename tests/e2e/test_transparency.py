@@ -235,3 +235,19 @@ def test_broken_pipe(tmp_path):
     result = run("bash", "-c", script, TICKTRAIL, harness.TIMER_NOTICE, cwd=tmp_path)
     assert result.stdout == "y\n141\n"
     assert report(tmp_path / "yes.trail")["complete"]
+
+
+def test_a_tool_reaches_the_cupti_that_it_was_linked_to_and_unloads(tmp_path):
+    def build(name, *flags):
+        harness.run("gcc", *flags, "-o", tmp_path / name)
+        return tmp_path / name
+
+    source, library = harness.PROGRAMS / "cuda" / "versions.c", ["-shared", "-fPIC"]
+    for major in 12, 13:
+        (tmp_path / "map").write_text(f"libcupti.so.{major} {{ global: *; }};")
+        build(f"{major}.so", source, *library, f"-DMAJOR={major}",
+              f"-Wl,--version-script={tmp_path / 'map'}")
+    command = (build("program", source, "-ldl"), tmp_path / "12.so",
+               build("tool.so", source, *library, "-DTOOL", tmp_path / "13.so"))
+    assert harness.record(tmp_path, *command).stdout == harness.run(*command).stdout == \
+        "run 1 with CUPTI 13\n" * 2

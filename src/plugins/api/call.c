@@ -207,7 +207,7 @@ static bool add_dimensions(struct arguments *args, path name, const struct api_f
 static void add_field(struct arguments *args, path name, const struct api_type *owner,
                       const struct api_field *field, const char *base, bool follows)
 {
-    if (field->form == API_VALUE) {
+    if (field->form == API_VALUE && follows) {
         add_value(args, name, field->type, base + field->offset);
         return;
     }

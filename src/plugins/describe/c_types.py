@@ -9,6 +9,7 @@ ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\([^()]*(?:\([^()]*\)[^()]
 INTEGER = re.compile(r"((un)?signed|char|short|int|long|_Bool| )+")
 # A kernel's arguments, whose number and types only the kernel knows.
 OPAQUE = {"args", "kernelParams", "extra"}
+TEXT_OUTPUTS = {"name", "pciBusId"}
 
 
 def statements(code: str) -> List[str]:
@@ -61,6 +62,9 @@ class Types:
         """Its type is "" if it cannot be shown."""
         if (variable.base, variable.stars, variable.is_const) == ("char", 1, True):
             return Field(variable.name, self.tables.scalar("API_TEXT", "char *"))
+        if (variable.base, variable.stars) == ("char", 1) and variable.name in TEXT_OUTPUTS:
+            return Field(variable.name, self.tables.scalar("API_TEXT", "char *"),
+                         timing="API_OUTPUT")
         is_buffer = variable.base == "char" or variable.name in OPAQUE
         pointee = self.of(variable.base, variable.stars - 1) if variable.stars else None
         if pointee and not is_buffer:

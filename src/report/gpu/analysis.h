@@ -19,7 +19,8 @@ struct launch {
     uint64_t launch_ns;
     uint64_t idle_from_ns;   // the device had nothing to do from here until launch_ns
     uint64_t latency_ns;     // and then waited this long for the work to start
-    uint64_t queued_ns;      // or was idle though the work had been launched before
+    uint64_t arriving_ns;    // or for work that had been launched just before
+    uint64_t queued_ns;      // or was idle though the work had been launched long before
     uint64_t unexplained_ns; // or was idle before work whose launch is unknown
     uint64_t pageable_ns;    // nothing but this copy ran
     uint64_t end_ns;

@@ -83,7 +83,8 @@ enum {
 
 struct memory_use {
     bool is_known;
-    bool is_sensed; // it is a sensor's figure for the whole GPU, with no count of allocations
+    bool is_sensed;  // it is a sensor's figure for the whole GPU, with no count of allocations
+    bool is_partial; // calls are missing, from a pause or from before the trail began
     uint64_t allocations, peak_bytes, peak_ns, end_bytes;
     uint64_t step_bytes[MEMORY_STEPS]; // the most in each equal part of the device's time
 };

@@ -100,7 +100,8 @@ static json_t *json_memory(const struct view *view, const struct memory_use *mem
     json_t *steps = json_array();
     for (size_t i = 0; i < MEMORY_STEPS; i++)
         json_array_append_new(steps, json_count(memory->step_bytes[i]));
-    return json_pack("{ss so so so so so}", "source", memory->is_sensed ? "sensor" : "allocations",
+    return json_pack("{ss sb so so so so so}", "source",
+                     memory->is_sensed ? "sensor" : "allocations", "partial", memory->is_partial,
                      "allocations", json_count(memory->allocations), "peak_bytes",
                      json_count(memory->peak_bytes), "peak_ns", json_moment(view, memory->peak_ns),
                      "end_bytes", json_count(memory->end_bytes), "bytes_over_time", steps);

@@ -278,7 +278,7 @@ static void enter_fault(struct ledger *ledger, const struct launch *launch)
         ledger_tally(ledger, &ledger->faults, key, launch->fault == FAULT_SYNC, stake_ns);
     } else if (launch->is_short) {
         ledger_tally(ledger, &ledger->faults, key, launch->is_launch_bound,
-                     stake_ns + launch->queued_ns);
+                     stake_ns + launch->arriving_ns + launch->queued_ns);
     }
 }
 
@@ -297,7 +297,8 @@ static void enter_launch(struct analysis *analysis, struct launch *launch)
         gpu_cost_add(&report->sampled, launch->cost);
 
     const uint64_t idle_ns[CAUSE_COUNT] = { [CAUSE_UNTRACED] = launch->unexplained_ns,
-                                            [CAUSE_LAUNCH] = launch->latency_ns,
+                                            [CAUSE_LAUNCH] =
+                                                launch->latency_ns + launch->arriving_ns,
                                             [CAUSE_QUEUED] = launch->queued_ns };
     for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++) {
         struct tally_key key = { launch->device, launch->phase, cause,

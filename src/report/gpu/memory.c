@@ -25,6 +25,7 @@ struct block {
 struct heap {
     VECTOR(struct change) waiting;
     uint64_t now_ns;
+    bool has_paused;
     struct map blocks; // by address
 };
 
@@ -149,6 +150,13 @@ static void on_leave(void *context, struct timeline_stack *stack, uint64_t end_n
         apply_all_but(pass, heap, LOOKBACK);
 }
 
+static void on_pause(void *context, uint32_t thread, uint64_t time_ns)
+{
+    (void)time_ns;
+    struct memory_pass *pass = context;
+    pass->heaps[pass->analysis->catalog->threads[thread].process].has_paused = true;
+}
+
 static bool skip_leaf(void *context, struct timeline_stack *stack, uint32_t name,
                       uint64_t length_ns)
 {
@@ -176,7 +184,9 @@ static struct error *follow_allocations(struct analysis *analysis)
     // What is held in a window may have been allocated at any earlier time, and by any thread.
     struct timeline_selection selection = { .to_ns = analysis->profile->selection.to_ns,
                                             .activity = analysis->profile->selection.activity };
-    struct timeline_visitor visitor = { .context = &pass, .leave = on_leave, .leaf = skip_leaf };
+    struct timeline_visitor visitor = {
+        .context = &pass, .leave = on_leave, .leaf = skip_leaf, .pause = on_pause
+    };
     struct error *error = timeline_read(analysis->timeline, &selection, &visitor);
     for (struct heap *heap = heaps; heap < heaps + catalog->process_count; heap++) {
         apply_all_but(&pass, heap, 0);
@@ -185,8 +195,14 @@ static struct error *follow_allocations(struct analysis *analysis)
             free(entry->pointer);
         map_deinit(&heap->blocks);
     }
-    for (uint32_t i = 0; i < catalog->device_count; i++)
+    for (uint32_t i = 0; i < catalog->device_count; i++) {
         hold_until(&pass, i, UINT64_MAX);
+        uint32_t process = catalog->devices[i].process;
+        struct memory_use *use = &analysis->report->devices[i].memory;
+        use->is_partial =
+            use->is_known && (heaps[process].has_paused ||
+                              catalog->sources[catalog->processes[process].source].skipped_ns);
+    }
     return error;
 }
 

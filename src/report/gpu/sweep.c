@@ -164,7 +164,8 @@ static void count_gap(struct sweep *sweep, const struct operation *operation, st
     if (operation->thread == TIMELINE_NONE || operation->launch_ns > operation->start_ns) {
         launch->unexplained_ns += operation->start_ns - from_ns;
     } else if (operation->launch_ns < from_ns) {
-        launch->queued_ns += operation->start_ns - from_ns;
+        bool is_fresh = operation->start_ns - operation->launch_ns < SHORT_NS;
+        *(is_fresh ? &launch->arriving_ns : &launch->queued_ns) += operation->start_ns - from_ns;
     } else {
         launch->idle_from_ns = from_ns;
         launch->latency_ns = operation->start_ns - operation->launch_ns;

@@ -127,10 +127,11 @@ static void print_memory(const struct view *view, const struct memory_use *memor
         return;
     }
     struct counted_text allocations = format_counted(memory->allocations, "allocation");
-    print_field(view->options->width, "Memory", "peak of %s at %s, %s at the end (%s)",
+    print_field(view->options->width, "Memory", "peak of %s at %s, %s at the end (%s%s)",
                 format_size(memory->peak_bytes).text, format_moment(view, memory->peak_ns).text,
                 format_size(memory->end_bytes).text,
-                memory->is_sensed ? "of all programs, by the GPU's sensor" : allocations.text);
+                memory->is_sensed ? "of all programs, by the GPU's sensor" : allocations.text,
+                memory->is_partial ? "; partial, since recording paused or began late" : "");
     char chart[MEMORY_STEPS + 1] = "";
     for (size_t i = 0; i < MEMORY_STEPS; i++) {
         double share = (double)memory->step_bytes[i] / (double)MAX(memory->peak_bytes, 1);
@@ -235,7 +236,11 @@ void gpu_print_text(const struct view *view)
     if (!report->all.kernels && !report->all.copies) {
         putchar('\n');
         print_paragraph(view->options->width,
-                        "--gpu is for kernels and copies, and there are none here.");
+                        "--gpu is for kernels and copies, and there are none here.%s",
+                        view->profile->catalog->device_count
+                            ? " Work often runs after the range that launched it has ended: "
+                              "without filters, the report has each range's work."
+                            : "");
         return;
     }
     print_findings(view);

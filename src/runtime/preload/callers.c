@@ -35,40 +35,43 @@ static int find_module(struct dl_phdr_info *info, size_t size, void *context)
     return is_found;
 }
 
-// In the module and what it needs. The handle is kept, so that the route stays good.
-static void *find_in(const struct module *module, const char *name)
+static void *look_up(void *handle, const char *name, const char *version)
+{
+    return version ? dlvsym(handle, name, version) : dlsym(handle, name);
+}
+
+// In the module and what it needs.
+static void find_in(const struct module *module, const char *name, const char *version,
+                    struct callee *callee)
 {
     void *handle = *module->path ? NEXT(dlopen)(module->path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    void *function = handle ? dlsym(handle, name) : NULL;
-    if (handle && !function)
+    callee->function = handle ? look_up(handle, name, version) : NULL;
+    if (callee->function)
+        callee->handle = handle;
+    else if (handle)
         NEXT(dlclose)(handle);
-    return function;
 }
 
-// In the loader's order. PyTorch's copy is in no global scope, since Python opens it privately.
-static void *find_real(const char *name, struct module *caller)
-{
-    void *real = dlsym(RTLD_NEXT, name) ?: find_in(caller, name);
-    // After a tail call, the return address is that of the caller's caller.
-    caller->address = 0;
-    for (size_t index = 0; !real; index++) {
-        caller->index = index;
-        if (!dl_iterate_phdr(find_module, caller))
-            break;
-        real = find_in(caller, name);
-    }
-    return real;
-}
-
-struct callee callee_of(uintptr_t return_address, const char *name)
+struct callee callee_of(uintptr_t return_address, const char *name, const char *version)
 {
     int saved_errno = errno;
-    struct module caller;
-    caller.address = return_address;
-    bool is_in_module = dl_iterate_phdr(find_module, &caller);
-    struct callee callee = { .caller_low = is_in_module ? caller.low : return_address,
-                             .caller_high = is_in_module ? caller.high : return_address + 1 };
-    callee.function = find_real(name, &caller);
+    struct module module;
+    module.address = return_address;
+    bool is_in_module = dl_iterate_phdr(find_module, &module);
+    struct callee callee = { .caller_low = is_in_module ? module.low : return_address,
+                             .caller_high = is_in_module ? module.high : return_address + 1 };
+    // In the loader's order. PyTorch's copy is in no global scope, since Python opens it privately.
+    callee.function = look_up(RTLD_NEXT, name, version);
+    if (!callee.function)
+        find_in(&module, name, version, &callee);
+    // After a tail call, the return address is that of the caller's caller.
+    module.address = 0;
+    for (size_t index = 0; !callee.function; index++) {
+        module.index = index;
+        if (!dl_iterate_phdr(find_module, &module))
+            break;
+        find_in(&module, name, version, &callee);
+    }
     errno = saved_errno;
     return callee;
 }

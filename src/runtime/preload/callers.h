@@ -6,8 +6,9 @@
 
 struct callee {
     void *function;                    // or NULL
+    void *handle;                      // NULL, or what keeps it loaded until dlclose()
     uintptr_t caller_low, caller_high; // code in here would reach it too
 };
 
-// Slow. It takes no lock but the loader's, and keeps errno.
-struct callee callee_of(uintptr_t return_address, const char *name);
+// Slow. It takes no lock but the loader's, and keeps errno. `version` is NULL for any.
+struct callee callee_of(uintptr_t return_address, const char *name, const char *version);

@@ -1,8 +1,11 @@
 #include "runtime/preload/cupti.h"
 
 #include "runtime/preload/callers.h"
+#include "runtime/preload/next.h"
 #include "runtime/record.h"
 
+#include <dlfcn.h>
+#include <errno.h>
 #include <stdatomic.h>
 
 enum {
@@ -20,10 +23,15 @@ void cupti_note_taken(void)
 // The first form has no fourth parameter, and does not look at it.
 #define PARAMETERS void *subscriber, void *callback, void *context, void *parameters
 
-static int subscribe(const char *name, void *return_address, PARAMETERS)
+static int subscribe(const char *name, const char *version, void *return_address, PARAMETERS)
 {
-    int (*real)(PARAMETERS) = callee_of((uintptr_t)return_address, name).function;
+    struct callee callee = callee_of((uintptr_t)return_address, name, version);
+    int (*real)(PARAMETERS) = callee.function;
     int result = real ? real(subscriber, callback, context, parameters) : CUPTI_NOT_INITIALIZED;
+    int saved_errno = errno;
+    if (callee.handle)
+        NEXT(dlclose)(callee.handle);
+    errno = saved_errno;
     if (result == CUPTI_HAS_SUBSCRIBER && atomic_exchange(&has_news, false)) {
         struct record record;
         record_begin(&record, TO_PROCESS, WIRE_NOTICE, 0);
@@ -40,8 +48,8 @@ static int subscribe(const char *name, void *return_address, PARAMETERS)
     __asm__(".symver stub_" #name #major ", " #name "@libcupti.so." #major);                       \
     EXPORT int stub_##name##major(PARAMETERS)                                                      \
     {                                                                                              \
-        return subscribe(#name, __builtin_return_address(0), subscriber, callback, context,        \
-                         parameters);                                                              \
+        return subscribe(#name, "libcupti.so." #major, __builtin_return_address(0), subscriber,    \
+                         callback, context, parameters);                                           \
     }
 
 STUB(cuptiSubscribe, 12)

@@ -34,7 +34,8 @@ static nccl_tracer *_Atomic tracer;
 static __attribute__((noinline)) nccl_function *add_route(const char *name, uintptr_t address)
 {
     int saved_errno = errno;
-    struct callee callee = callee_of(address, name);
+    // Its handle is kept, so that the route stays good.
+    struct callee callee = callee_of(address, name, NULL);
     const char *path = tracer || !runtime_is_on ? NULL : getenv("TICKTRAIL_NCCL_PLUGIN");
     void *plugin = path ? NEXT(dlopen)(path, RTLD_NOW) : NULL;
     if (plugin)

@@ -61,6 +61,9 @@ static void pass_arguments(void)
     const CUlaunchConfig config = { 4, 1, 1, 32, 2, 1, 0, (CUstream)77, NULL, 0 };
     CALL(DRIVER, cuLaunchKernelEx, 0, double_run_kernel(0), &config, (CUfunction)55, NULL, NULL);
     CALL(DRIVER, cuModuleLoad, CUDA_ERROR_FILE_NOT_FOUND, , WILD, "kernels.cubin");
+    char name[8] = "stale";
+    CALL(DRIVER, cuDeviceGetName, 0, strcpy(name, "H100"), name, sizeof(name), 1);
+    CALL(DRIVER, cuDeviceGetName, CUDA_ERROR_INVALID_DEVICE, , WILD, sizeof(name), 9);
     int count = -1;
     CALL(RUNTIME, cudaGetDeviceCount_v3020, 0, count = 2, &count);
     CALL(DRIVER, cuEventDestroy_v2, 0, , (CUevent)9);
@@ -76,6 +79,8 @@ static void stop_in_driver(void)
 // Of 1 + 2 + 4 + 8 + 16 kernels, the 1, the 4 and the 16 are outside a pause. Each lasts 0.1 s.
 static void stop_and_start(void)
 {
+    void *memory = NULL;
+    CALL(RUNTIME, cudaMalloc_v3020, 0, allocate_in_driver(&memory), &memory, 4096);
     for (int stage = 0; stage < 5; stage++) {
         if (stage == 1)
             CALL(RUNTIME, cudaProfilerStop_v4000, 0, stop_in_driver(), 0);
