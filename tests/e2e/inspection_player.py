@@ -13,6 +13,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import pytest
+
 import harness
 
 _PLUGINS = harness.ROOT / "src" / "plugins"
@@ -28,6 +30,8 @@ def tool(name):
 @functools.lru_cache(maxsize=None)
 def cubin(source, lineinfo=True):
     """The code of a file in tests/programs/inspect, or at any absolute path, for an H100."""
+    if not shutil.which("nvcc", path=PATH):
+        pytest.skip("needs a CUDA toolkit")
     tool("nvdisasm")
     path = Path(tempfile.mkdtemp(dir=_built.name)) / "code.cubin"
     harness.run(tool("nvcc"), "-cubin", "-arch=sm_90", *["-lineinfo"] * lineinfo,

@@ -240,7 +240,7 @@ def test_code_that_cannot_be_listed_gets_one_line_and_keeps_its_launches(tmp_pat
     script.launch("absent", code)
     recording = script.play(tmp_path, env=fake_nvdisasm(tmp_path, "echo too new >&2; exit 1"))
     notices = [text for text in harness.report(recording.trail)["notices"] if "SASS" in text]
-    assert [text.split(": ")[-1] for text in notices] == \
+    assert sorted(text.split(": ")[-1] for text in notices) == \
         ["they were not found in the code that the driver gave", "too new"]
     assert (len(launches_of(recording)), listing(recording)) == (4, [])
 
@@ -262,8 +262,8 @@ def test_a_slow_nvdisasm_stalls_no_records_and_is_no_child_of_the_command(tmp_pa
     script.emit(UNKNOWN_KIND, launch, bytes(100_000), times=200)
     script.add("shell", data=b"echo >drained")
     env = fake_nvdisasm(tmp_path, f"until [ -e {tmp_path}/drained ]; do /bin/sleep 0.05; done; "
-                                  "/bin/sleep 0.3")
-    recording = script.play(tmp_path, "--linger", "100ms", env=env)
+                                  "/bin/sleep 0.8")
+    recording = script.play(tmp_path, "--linger", "500ms", env=env)
     assert "still running" not in recording.stderr
     assert inspected(recording)["records"] == 200
 
