@@ -10,7 +10,6 @@
 """
 
 import dataclasses
-import json
 import math
 import re
 import struct
@@ -119,17 +118,3 @@ class Device:
             result = harness.ticktrail("inspect", "-o", trail, *options, "--", _program(),
                                        cwd=folder, stdin=stdin, env={"PATH": PATH, **(env or {})})
         return harness.Recording(trail, result.returncode, result.stdout, result.stderr)
-
-
-def warp_lines(trail, *options):
-    """The NDJSON export's launches, each with its "events" and whether it is "complete"."""
-    text = harness.ticktrail("export", trail, "--to", "ndjson", "-o", "-", *options).stdout
-    launches = {}
-    for line in map(json.loads, text.splitlines()):
-        if line["type"] == "warp_launch":
-            launches[line["launch"]] = {**line, "events": []}
-        elif line["type"] == "warp_event":
-            launches[line["launch"]]["events"].append(line)
-        elif line["type"] == "warp_launch_end":
-            launches[line["launch"]]["complete"] = line["complete"]
-    return list(launches.values())

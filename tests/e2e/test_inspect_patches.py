@@ -9,8 +9,10 @@ import pytest
 
 import harness
 from inspection_player import Script, cubin
-from pretend_device import ALL_LANES, KINDS, READS, WRITES, Device, Event, warp_lines
+from pretend_device import ALL_LANES, KINDS, READS, WRITES, Device, Event
+from warp_trace import check_transpose, warp_lines
 
+FIXTURES = harness.ROOT / "tests" / "fixtures" / "inspect"
 ROTATE = "_ZN4demo6rotateILi32EEEvPKfPfi"
 SHARED = 4
 MEMORY_RECORD, TRACE_RECORD, TRACE_END_RECORD = 32, 40, 41
@@ -204,6 +206,11 @@ def test_a_refusal_is_one_line(tmp_path, device, function):
     assert recording.stdout.endswith("ok\n")
 
 
+def test_a_launch_from_an_unseen_module_is_told(tmp_path, device):
+    device.launch("count", module=2)
+    assert "the driver did not show their modules" in device.play(tmp_path, "--trace").stderr
+
+
 def test_memory_counts_add_up_worst_first(tmp_path, device):
     rng, expected = random.Random(5), collections.defaultdict(lambda: [0, 0, 0])
     device.module(2, cubin("kernels.cu", lineinfo=False))
@@ -227,10 +234,10 @@ def test_memory_counts_add_up_worst_first(tmp_path, device):
                  "sectors_fetched": taken})}
             for (offset, flags), (requests, needed, taken)
             in sorted(expected.items(), key=lambda item: item[1][1] - item[1][2])]
-    for lines, convert in (view(recording, "memory")["lines"], lambda x: x), (table(recording), str):
+    for lines in view(recording, "memory")["lines"], table(recording):
         assert len(lines) == 8
         for line, row in zip(lines, rows):
-            assert {key: line[key] for key in row} == {key: convert(row[key]) for key in row}
+            assert {key: str(line[key]) for key in row} == {key: str(row[key]) for key in row}
     assert harness.lost_events(harness.report(recording.trail)) == 7
 
 
@@ -257,3 +264,39 @@ def test_a_damaged_record_is_counted(tmp_path, mode, kind, payload):
             [(0, 1)]
     else:
         assert report["memory"]["lines"] == []
+
+
+def test_memory_of_transposes_on_an_h100():
+    """inspect --memory -- ./transpose 256 2"""
+    trail, warps = FIXTURES / "memory-transposes.trail", 2 * 256 * 256 // 32
+    lines = harness.report(trail)["inspect"]["memory"]["lines"]
+    assert [(row["line"], row["access"], row.get("bank_conflicts", row.get("sectors_used")),
+             row.get("wavefronts", row.get("sectors_fetched"))) for row in lines] == [
+        (19, "load", 31 * warps, 32 * warps),
+        *((line, access, 4 * warps, 4 * warps)
+          for line, access in [(17, "load"), (19, "store"), (26, "load"), (28, "store")]),
+        (17, "store", 0, warps), (26, "store", 0, warps), (28, "load", 0, warps)]
+    assert ["load", "4,096", "126,976", "131,072", "3.1%", "transpose.cu:19"] in \
+        [line.split()[:6] for line in harness.ticktrail("report", trail).stdout.splitlines()]
+    chosen = harness.report(trail, "--name", "*padded*")["inspect"]["memory"]["lines"]
+    assert {row["line"] for row in chosen} == {26, 28}
+
+
+def test_trace_of_a_transpose_on_an_h100():
+    """inspect --trace --values --kernel transpose_naive --launch 3 -- ./transpose 64 4 graph"""
+    trail = FIXTURES / "trace-transpose.trail"
+    [launch] = warp_lines(trail)
+    assert launch["number"] == 3
+    check_transpose(launch, 64, 0x7f7331e00000, 0x7f7331e14000, 17)
+    start_ns = harness.report(trail)["inspect"]["launches"][0]["start_ns"]
+    assert warp_lines(trail, "--from", f"{start_ns}ns") == [launch]
+    assert warp_lines(trail, "--to", f"{start_ns}ns") == []
+
+
+def test_trace_of_bulk_copies_on_an_h100():
+    """inspect --trace -- ./scenes copies"""
+    [launch] = warp_lines(FIXTURES / "trace-copies.trail")
+    assert [(event["event"], event["source"], event["target"], event["bytes"])
+            for event in launch["events"] if event["event"].startswith("bulk")] == [
+        ("bulk_load", 0x7f1d1de00000, 0x400, 256), ("bulk_store", 0x600, 0x7f1d1de00200, 256),
+        ("bulk_reduce_global", 0x400, 0x7f1d1de00200, 128)]

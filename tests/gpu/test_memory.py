@@ -23,8 +23,8 @@ def lines_of(run):
 def figures(lines):
     """Requests, and then sectors used and fetched, or conflicts and wavefronts."""
     keys = "requests", "sectors_used", "sectors_fetched", "bank_conflicts", "wavefronts"
-    return {(line["line"], line["space"], line["access"]): [line[key] for key in keys if key in line]
-            for line in lines}
+    return {(row["line"], row["space"], row["access"]): [row[key] for key in keys if key in row]
+            for row in lines}
 
 
 def test_vector_add(tmp_path):
@@ -81,7 +81,7 @@ def test_agrees_with_ncu(tmp_path, program):
 
 @pytest.mark.parametrize("scene, requests", [
     ("freeing", 100000), ("threads", 4 * 50 * 15), ("contexts", 30), ("capture", 30),
-    ("unwaited", 15), ("sudden_exit", 15)])
+    ("branches", 231), ("unwaited", 15), ("sudden_exit", 15)])
 def test_nothing_is_missed(tmp_path, scene, requests):
     assert figures(lines_of(inspect(tmp_path, ["--memory"], build("scenes.cu"), scene))) == {
         (line_of("scenes.cu", "fill"), "global", "store"): [requests, 4 * requests, 4 * requests]}

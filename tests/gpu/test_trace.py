@@ -1,6 +1,5 @@
 """`ticktrail inspect --trace` on a GPU."""
 
-import collections
 import struct
 
 import pytest
@@ -8,7 +7,8 @@ import pytest
 import harness
 import inspecting
 from inspecting import TRITON, build, inspect, line_of, needs_triton
-from pretend_device import ALL_LANES, warp_lines
+from pretend_device import ALL_LANES
+from warp_trace import by_warp, check_transpose, warp_lines
 
 pytestmark = inspecting.NEEDS_GPU
 
@@ -20,42 +20,9 @@ def kernels_of(run):
     return report["inspect"]["trace"]["kernels"]
 
 
-def by_warp(launch):
-    assert launch["complete"]
-    warps = collections.defaultdict(list)
-    for event in launch["events"]:
-        warps[(*event["block"], event["warp"])].append(event)
-    return warps
-
-
-def check_transpose(launch, side, source, target):
-    kind = "naive" if "naive" in launch["kernel"] else "padded"
-    pitch, warps = 32 + (kind == "padded"), by_warp(launch)
-    tile = warps[0, 0, 0, 0][1]["addresses"][0]
-    inward, barrier, outward = (line_of("transpose.cu", f"{kind} {label}")
-                                for label in ("in", "barrier", "out"))
-
-    def lanes(start, index):
-        return [start + 4 * index(x) for x in range(32)]
-
-    assert len(warps) == side * side // 32
-    for (column, row, _, y), events in warps.items():
-        left, top = 32 * column, 32 * row
-        assert [event["event"] for event in events[5:]] == ["exit"]
-        assert [(event["event"], event["line"], event.get("addresses")) for event in events[:5]] == [
-            ("global_load", inward, lanes(source, lambda x: (top + y) * side + left + x)),
-            ("shared_store", inward, lanes(tile, lambda x: y * pitch + x)),
-            ("barrier", barrier, None),
-            ("shared_load", outward, lanes(tile, lambda x: x * pitch + y)),
-            ("global_store", outward, lanes(target, lambda x: (left + y) * side + top + x))]
-        assert events[4]["values"] == [
-            "0x" + struct.pack(">f", (top + x) * side + left + y).hex() for x in range(32)]
-
-
 @pytest.mark.parametrize("how", ["stream", "graph", "replay"])
-@pytest.mark.parametrize("options, chosen", [([], range(8)),
-                                             (["--kernel", "transpose_naive", "--launch", "3"], [4])],
-                         ids=["all", "third"])
+@pytest.mark.parametrize("options, chosen", [
+    ([], range(8)), (["--kernel", "transpose_naive", "--launch", "3"], [4])], ids=["all", "third"])
 def test_every_address_of_a_transpose(tmp_path, how, options, chosen):
     run = inspect(tmp_path, ["--trace", "--values", *options], build("transpose.cu"), 96, 4, how)
     *printed, verdict = run.stdout.splitlines()
@@ -64,7 +31,8 @@ def test_every_address_of_a_transpose(tmp_path, how, options, chosen):
     for launch, index in zip(launches, chosen):
         name, source, target = printed[index].split()
         assert launch["kernel"].startswith(name) and launch["number"] == index // 2 + 1
-        check_transpose(launch, 96, int(source, 16), int(target, 16))
+        check_transpose(launch, 96, int(source, 16), int(target, 16),
+                        line_of("transpose.cu", name.split("_")[1] + " in"))
 
 
 def test_each_kind_of_event(tmp_path):
@@ -95,13 +63,14 @@ def test_each_kind_of_event(tmp_path):
 
 
 def test_bulk_and_matrix_copies(tmp_path):
-    capability = harness.run("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader").stdout
-    if float(capability.split()[0]) < 9:
+    query = harness.run("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
+    if float(query.stdout.split()[0]) < 9:
         pytest.skip("needs an H100 or later")
     run = inspect(tmp_path, ["--trace", "--kind", "copy,shared"], build("scenes.cu"), "copies")
     source, target = (int(word, 16) for word in run.stdout.split()[:2])
     [launch] = warp_lines(run.trail)
-    load, matrix_load, matrix_store, store, reduction, _exit = launch["events"]
+    load, matrix_load, matrix_store, store, reduction = (
+        event for event in launch["events"] if event["event"] not in ("async_wait", "exit"))
     tile = matrix_load["addresses"][0]
     assert [(event["event"], event["source"], event["target"], event["bytes"])
             for event in (load, store, reduction)] == [
@@ -113,12 +82,32 @@ def test_bulk_and_matrix_copies(tmp_path):
         for name, start in (("matrix_load", tile), ("matrix_store", tile + 512))]
 
 
-def test_a_function_that_was_linked_in(tmp_path):
-    [launch] = warp_lines(inspect(tmp_path, ["--trace"], build("scenes.cu", "-rdc=true"),
-                                  "kinds").trail)
+@pytest.mark.parametrize("flag", ["-rdc=true", "-G"])
+def test_a_function_of_its_own(tmp_path, flag):
+    [launch] = warp_lines(inspect(tmp_path, ["--trace", "--kind", "global,call"],
+                                  build("scenes.cu", flag), "kinds").trail)
     assert [(event["event"], event["line"]) for event in by_warp(launch)[0, 0, 0, 0]
-            if event.get("function") == "twice(int const*)"] == \
+            if "twice" in event.get("function", "")] == \
         [(name, line_of("scenes.cu", "callee")) for name in ("global_load", "return")]
+
+
+@pytest.mark.parametrize("flags", [(), ("-G",)])
+def test_a_generic_access_has_an_event_for_each_memory(tmp_path, flags):
+    [launch] = warp_lines(inspect(tmp_path, ["--trace"], build("scenes.cu", *flags),
+                                  "generic").trail)
+    for access in "store", "load":
+        assert {(event["event"], event["lanes"]) for event in launch["events"]
+                if event["line"] == line_of("scenes.cu", f"generic {access}")
+                and event["lanes"] != ALL_LANES} == {
+            (f"{space}_{access}", sum(1 << lane for lane in range(first, 32, 3)))
+            for first, space in enumerate(["global", "shared", "local"])}
+
+
+def test_each_node_of_a_graph_has_its_own_events(tmp_path):
+    run = inspect(tmp_path, ["--trace"], build("scenes.cu"), "branches")
+    assert sorted((launch["grid"][0], len(launch["events"]), launch["complete"])
+                  for launch in warp_lines(run.trail)) == \
+        sorted((size, size * (size + 1), True) for size in [*range(1, 7), *range(1, 8)])
 
 
 def test_a_coalesced_access_takes_at_most_four_bytes(tmp_path):
@@ -150,7 +139,8 @@ def test_a_fault_keeps_the_access_that_caused_it(tmp_path):
 
 
 def test_the_size_limit_leaves_the_result_alone(tmp_path):
-    run = inspect(tmp_path, ["--trace", "--values", "--max-size", "1M"], build("transpose.cu"), 4096)
+    run = inspect(tmp_path, ["--trace", "--values", "--max-size", "1M"], build("transpose.cu"),
+                  4096)
     assert run.stdout.endswith("ok\n") and run.trail.stat().st_size <= 1 << 20
     assert harness.report(run.trail)["inspect"]["trace"]["kernels"][0]["partial_launches"] == 1
 
@@ -158,7 +148,7 @@ def test_the_size_limit_leaves_the_result_alone(tmp_path):
 @pytest.mark.parametrize("kind", ["float", "half"])
 def test_cublas_product_is_unchanged(tmp_path, kind):
     kernels = kernels_of(inspect(tmp_path, ["--trace"], build("cublas_product.cu"), 256, kind))
-    assert kernels and all(kernel["events"] and not kernel["partial_launches"] for kernel in kernels)
+    assert kernels and all(each["events"] and not each["partial_launches"] for each in kernels)
 
 
 @needs_triton

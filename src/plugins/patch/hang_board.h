@@ -82,5 +82,5 @@ struct hang_table {
 // and nobody has to wait for its end.
 static inline void *hang_argument(const struct hang_table *table, uint32_t launch)
 {
-    return (void *)((uint64_t)launch << 32 | (uintptr_t)table / HANG_TABLE_ALIGNMENT);
+    return (void *)((uint64_t)(launch & INT32_MAX) << 32 | (uintptr_t)table / HANG_TABLE_ALIGNMENT);
 }

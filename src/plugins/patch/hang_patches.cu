@@ -227,7 +227,7 @@ HELPER SanitizerPatchResult access(void *argument, uint32_t lanes, event kind, u
 HELPER SanitizerPatchResult memory(void *argument, uint64_t pc, const void *address, uint32_t size,
                                    uint32_t flags, const void *data)
 {
-    if (!is_inspected(argument) || flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH)
+    if (!find_launch(argument) || flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH)
         return SANITIZER_PATCH_SUCCESS;
     uint32_t lanes = __activemask();
     bool reads = flags & SANITIZER_MEMORY_DEVICE_FLAG_READ || !data;
@@ -237,7 +237,7 @@ HELPER SanitizerPatchResult memory(void *argument, uint64_t pc, const void *addr
 
 HELPER SanitizerPatchResult wait(void *argument, uint64_t pc, uint32_t barrier)
 {
-    if (!is_inspected(argument))
+    if (!find_launch(argument))
         return SANITIZER_PATCH_SUCCESS;
     uint32_t lanes = __activemask();
     place at(argument);
@@ -258,7 +258,7 @@ HELPER SanitizerPatchResult wait(void *argument, uint64_t pc, uint32_t barrier)
 
 HELPER SanitizerPatchResult release(void *argument, uint64_t pc)
 {
-    if (!is_inspected(argument))
+    if (!find_launch(argument))
         return SANITIZER_PATCH_SUCCESS;
     uint32_t lanes = __activemask();
     place at(argument);
@@ -272,7 +272,7 @@ HELPER SanitizerPatchResult release(void *argument, uint64_t pc)
 
 PATCH(hang_enter)
 {
-    if (!is_inspected(argument))
+    if (!find_launch(argument))
         return SANITIZER_PATCH_SUCCESS;
     uint32_t lanes = __activemask();
     place at(argument);
@@ -302,7 +302,7 @@ PATCH(hang_enter)
 
 PATCH(hang_exit)
 {
-    if (!is_inspected(argument))
+    if (!find_launch(argument))
         return SANITIZER_PATCH_SUCCESS;
     uint32_t lanes = __activemask();
     place at(argument);
@@ -339,7 +339,7 @@ PATCH(hang_shared, void *offset, uint32_t size, uint32_t flags, const void *data
 // A thread's own memory changes only when it writes there.
 PATCH(hang_local, void *offset, uint32_t size, uint32_t flags, const void *data)
 {
-    if (!is_inspected(argument) || !(flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) || !data)
+    if (!find_launch(argument) || !(flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) || !data)
         return SANITIZER_PATCH_SUCCESS;
     uint32_t lanes = __activemask();
     return access(argument, lanes, WRITE, pc, (uintptr_t)offset, stored_value(data, size));
@@ -347,7 +347,7 @@ PATCH(hang_local, void *offset, uint32_t size, uint32_t flags, const void *data)
 
 PATCH(hang_copy, void *source, uint32_t, uint32_t)
 {
-    return is_inspected(argument)
+    return find_launch(argument)
                ? access(argument, __activemask(), WRITE, pc, (uintptr_t)source, 0)
                : SANITIZER_PATCH_SUCCESS;
 }
@@ -355,7 +355,7 @@ PATCH(hang_copy, void *source, uint32_t, uint32_t)
 // A phase that completes stands for the copies and products that no patch can see.
 PATCH(hang_mbarrier, void *barrier, uint32_t kind, uint32_t, uint32_t has_passed)
 {
-    if (!is_inspected(argument) || kind != SANITIZER_CUDA_BARRIER_WAIT)
+    if (!find_launch(argument) || kind != SANITIZER_CUDA_BARRIER_WAIT)
         return SANITIZER_PATCH_SUCCESS;
     uint32_t lanes = __activemask();
     return access(argument, lanes, __any_sync(lanes, has_passed) ? NEWS : POLL, pc,

@@ -1,6 +1,7 @@
 // The plugin's life: the CUDA driver starts it, and then calls it for each context, module and
 // launch.
 #include "plugins/patch/collector.h"
+#include "plugins/patch/graph_nodes.h"
 #include "plugins/patch/modules.h"
 
 #include <errno.h>
@@ -21,6 +22,7 @@ struct context {
     struct context *next;
     struct patch_context *patched;
     struct modules modules;
+    struct graph_table *graph_tables;
 };
 
 static const struct patch_mode *mode;
@@ -63,6 +65,7 @@ static void on_context_ending(const void *argument)
         return;
     collector_close(context->patched);
     modules_deinit(&context->modules);
+    graph_tables_free(context->graph_tables);
     free(context);
 }
 
@@ -114,16 +117,23 @@ static void launch_kernel(const Sanitizer_LaunchData *data, Sanitizer_StreamHand
 {
     uint64_t number = data->functionName ? inspect_count_launch(data->functionName) : 0;
     pthread_mutex_lock(&mutex);
-    struct context *context = *find_context(data->context);
-    struct module *module = context ? modules_find(&context->modules, data->module) : NULL;
+    // A green context launches from the modules of its parent.
+    struct context *context = contexts;
+    struct module *module = NULL;
+    while (context && !(module = modules_find(&context->modules, data->module)))
+        context = context->next;
     if (module) {
         struct patch_kernel *kernel =
             number ? modules_kernel(&context->modules, module, context->patched, data) : NULL;
-        // NULL is set too, since a graph's node keeps what its last launch was given.
         void *argument = begin(kernel, data, stream, number, is_from_graph);
+        if (is_from_graph)
+            argument = graph_tables_set(&context->graph_tables, context->patched->handle, stream,
+                                        data->gridId, argument);
         sanitizer_check(
             sanitizer.SetLaunchCallbackData(data->hLaunch, data->function, stream, argument),
             "sanitizerSetLaunchCallbackData");
+    } else if (number && !sanitizer_has_failed) {
+        inspect_notice("some kernels run uninspected: the driver did not show their modules");
     }
     pthread_mutex_unlock(&mutex);
 }

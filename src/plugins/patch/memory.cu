@@ -95,7 +95,7 @@ HELPER uint32_t lanes_in_phase(uint32_t lanes, uint32_t address, uint32_t size, 
 PATCH(memory_global, void *address, uint32_t size, uint32_t flags, const void *)
 {
     flags &= MEMORY_READS | MEMORY_WRITES;
-    if (argument && flags)
+    if (find_launch(argument) && flags)
         count_global(argument, pc, __activemask(), (uint64_t)address, size, flags);
     return SANITIZER_PATCH_SUCCESS;
 }
@@ -104,7 +104,7 @@ PATCH(memory_shared, void *pointer, uint32_t size, uint32_t flags, const void *)
 {
     uint32_t lanes = __activemask(), address = (uint32_t)(uintptr_t)pointer;
     flags &= MEMORY_READS | MEMORY_WRITES;
-    if (argument)
+    if (find_launch(argument))
         count_shared(argument, pc, lanes, address, size, flags,
                      lanes_in_phase(lanes, address, size, flags));
     return SANITIZER_PATCH_SUCCESS;
@@ -115,7 +115,7 @@ PATCH(memory_matrix, uint32_t address, uint32_t size, uint32_t flags, uint32_t m
       const void *)
 {
     uint32_t active = __activemask(), naming = __ballot_sync(active, rank_in(~0u) < 8 * matrices);
-    if (argument && rank_in(~0u) < 8 * matrices)
+    if (find_launch(argument) && rank_in(~0u) < 8 * matrices)
         count_shared(argument, pc, naming, address, size, flags & (MEMORY_READS | MEMORY_WRITES),
                      8);
     __syncwarp(active);
@@ -125,7 +125,7 @@ PATCH(memory_matrix, uint32_t address, uint32_t size, uint32_t flags, uint32_t m
 // A lane with no source writes zeros.
 PATCH(memory_async_copy, void *source, uint32_t target, uint32_t size)
 {
-    if (!argument)
+    if (!find_launch(argument))
         return SANITIZER_PATCH_SUCCESS;
     uint32_t active = __activemask(), reading = __ballot_sync(active, source != nullptr);
     if (source)

@@ -58,8 +58,8 @@ struct patch_mode {
     // `driver`. Nothing runs in a context yet when it is opened, so open() may wait for the NULL
     // stream. False, after a notice, leaves the context alone.
     bool (*open)(struct patch_context *context);
-    // For each selected launch, one at a time. Returns the patches' first argument. Other launches
-    // from a patched module give them NULL, and so may this, after a notice; finish() still comes.
+    // For each selected launch, one at a time. Returns the patches' argument, whose top bit must be
+    // clear and whose low half must not be 0. Or NULL, after a notice; finish() still comes.
     void *(*begin)(struct patch_launch *launch);
 
     // The rest run in the collector, while begin() may be running in another thread.

@@ -2,19 +2,20 @@
 
 #include "plugins/patch/cubin.h"
 
+struct callee {
+    struct callee *next, *next_in_module;
+    uint64_t pc, size_bytes;
+    char name[];
+};
+
 struct module {
     struct module *next;
+    struct callee *callees;
     CUmodule handle;
     struct kernel *kernels;
     size_t cubin_bytes;
     uint32_t code;
     char cubin[];
-};
-
-struct callee {
-    struct callee *next;
-    uint64_t pc, size_bytes;
-    char name[];
 };
 
 struct kernel {
@@ -62,6 +63,23 @@ static bool patch_module(const struct patch_mode *mode, CUmodule module)
     return sanitizer_check(sanitizer.PatchModule(module), "sanitizerPatchModule");
 }
 
+// The module is the newest. Asking for a function loads it, which would deadlock inside a launch.
+static void add_callee(void *context, const char *name, bool is_kernel)
+{
+    struct modules *modules = context;
+    struct module *module = modules->loaded;
+    uint64_t pc, size_bytes;
+    if (is_kernel || sanitizer.GetFunctionPcAndSize(module->handle, name, &pc, &size_bytes))
+        return;
+    size_t name_size = strlen(name) + 1;
+    struct callee *callee = malloc(sizeof(*callee) + name_size);
+    if (!callee)
+        return;
+    *callee = (struct callee){ modules->callees, module->callees, pc, size_bytes };
+    memcpy(callee->name, name, name_size);
+    modules->callees = module->callees = callee;
+}
+
 void modules_load(struct modules *modules, const struct patch_mode *mode,
                   const Sanitizer_ResourceModuleData *data)
 {
@@ -83,6 +101,7 @@ void modules_load(struct modules *modules, const struct patch_mode *mode,
     if (cubin_bytes)
         memcpy(module->cubin, data->pCubin, cubin_bytes);
     modules->loaded = module;
+    cubin_visit_functions(module->cubin, cubin_bytes, add_callee, modules);
 }
 
 void modules_unload(struct modules *modules, CUmodule handle)
@@ -100,11 +119,10 @@ void modules_deinit(struct modules *modules)
 {
     while (modules->loaded)
         modules_unload(modules, modules->loaded->handle);
-    for (struct kernel *kernel; (kernel = modules->kernels); free(kernel)) {
+    for (struct kernel *kernel; (kernel = modules->kernels); free(kernel))
         modules->kernels = kernel->next;
-        for (struct callee *callee; (callee = kernel->callees); free(callee))
-            kernel->callees = callee->next;
-    }
+    for (struct callee *callee; (callee = modules->callees); free(callee))
+        modules->callees = callee->next;
 }
 
 struct module *modules_find(const struct modules *modules, CUmodule handle)
@@ -113,22 +131,6 @@ struct module *modules_find(const struct modules *modules, CUmodule handle)
     while (module && module->handle != handle)
         module = module->next;
     return module;
-}
-
-// The kernel is the module's newest. A function that the driver has not loaded has no address.
-static void add_callee(void *context, const char *name, bool is_kernel)
-{
-    struct module *module = context;
-    uint64_t pc, size_bytes;
-    if (is_kernel || sanitizer.GetFunctionPcAndSize(module->handle, name, &pc, &size_bytes))
-        return;
-    size_t name_size = strlen(name) + 1;
-    struct callee *callee = malloc(sizeof(*callee) + name_size);
-    if (!callee)
-        return;
-    *callee = (struct callee){ module->kernels->callees, pc, size_bytes };
-    memcpy(callee->name, name, name_size);
-    module->kernels->callees = callee;
 }
 
 struct patch_kernel *modules_kernel(struct modules *modules, struct module *module,
@@ -161,9 +163,9 @@ struct patch_kernel *modules_kernel(struct modules *modules, struct module *modu
         .next_in_module = module->kernels,
         .handle = launch->function,
         .code = module->code,
+        .callees = module->callees,
     };
     modules->kernels = module->kernels = kernel;
-    cubin_visit_functions(module->cubin, module->cubin_bytes, add_callee, module);
     return &kernel->public;
 }
 
@@ -174,7 +176,7 @@ void patch_locate(const struct patch_kernel *public, uint64_t pc, uint32_t *ret_
     *ret_function = public->function;
     if ((*ret_offset = (uint32_t)(pc - public->pc)) < public->size_bytes)
         return;
-    for (const struct callee *callee = kernel->callees; callee; callee = callee->next) {
+    for (const struct callee *callee = kernel->callees; callee; callee = callee->next_in_module) {
         if ((*ret_offset = (uint32_t)(pc - callee->pc)) < callee->size_bytes) {
             *ret_function = inspect_announce_function(kernel->code, callee->name);
             return;

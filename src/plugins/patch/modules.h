@@ -6,7 +6,9 @@
 // All zeros is empty.
 struct modules {
     struct module *loaded;
-    struct kernel *kernels; // unloaded ones too, since their launches may be unfinished
+    // Those of unloaded modules too, since their launches may be unfinished.
+    struct kernel *kernels;
+    struct callee *callees;
     bool has_patches;
 };
 

@@ -11,6 +11,7 @@
 struct sanitizer sanitizer;
 struct driver driver;
 __thread bool is_own_call;
+_Atomic bool sanitizer_has_failed;
 
 static const char *result_text(SanitizerResult result)
 {
@@ -21,9 +22,11 @@ static const char *result_text(SanitizerResult result)
 
 bool sanitizer_check(SanitizerResult result, const char *step)
 {
-    if (result != SANITIZER_SUCCESS)
-        inspect_notice("kernels run uninspected: %s gave %s", step, result_text(result));
-    return result == SANITIZER_SUCCESS;
+    if (result == SANITIZER_SUCCESS)
+        return true;
+    sanitizer_has_failed = true;
+    inspect_notice("kernels run uninspected: %s gave %s", step, result_text(result));
+    return false;
 }
 
 static void *open_in_toolkit(const char *root)

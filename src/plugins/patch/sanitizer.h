@@ -55,6 +55,9 @@ extern struct driver {
 // Set while the callbacks that a thread causes are of our own making.
 extern __thread bool is_own_call;
 
+// Whether sanitizer_check() has told the user of a failure.
+extern _Atomic bool sanitizer_has_failed;
+
 // Loads the library and becomes its one subscriber, or gives the user one notice and returns false.
 bool sanitizer_open(Sanitizer_CallbackFunc callback);
 

@@ -20,7 +20,7 @@ extern const unsigned char shake_patches_fatbin[];
 
 static bool open_context(struct patch_context *context)
 {
-    struct room room = { .used_bytes = 64 }; // see is_inspected()
+    struct room room = { .used_bytes = 64 }; // see find_launch()
     size_t size = ROOM_BYTES + SHAKE_COUNTERS * sizeof(*room.counters);
     if (!sanitizer_check(sanitizer.Alloc(context->handle, (void **)&room.device, size),
                          "allocating device memory") ||

@@ -20,7 +20,7 @@ HELPER uint32_t count_visit(uint32_t *counter, uint32_t launch)
 
 HELPER SanitizerPatchResult delay(void *argument, uint64_t pc, shake_point_kind kind)
 {
-    if (!is_inspected(argument))
+    if (!find_launch(argument))
         return SANITIZER_PATCH_SUCCESS;
     uint32_t lanes = __activemask();
     volatile shake_plan *plan = (shake_plan *)((uintptr_t)argument << 16 >> 16);

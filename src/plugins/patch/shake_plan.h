@@ -25,5 +25,5 @@ struct shake_plan {
 // The launch tells one launch's counts from another's, so that nothing has to clear them.
 static inline void *shake_argument(const struct shake_plan *plan, uint32_t launch)
 {
-    return (void *)((uint64_t)launch << 48 | (uintptr_t)plan);
+    return (void *)((uint64_t)(launch & INT16_MAX) << 48 | (uintptr_t)plan);
 }

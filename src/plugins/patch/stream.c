@@ -152,7 +152,8 @@ static bool open_stream(struct patch_context *context)
         return false;
     }
     stream->sink = (struct encoder_sink){ .locate = locate, .emit = emit };
-    stream->argument = device | (inspect_settings.modes & TRACE ? STREAM_WANTS_SOURCES : 0) |
+    stream->argument = device | STREAM_IS_ON |
+                       (inspect_settings.modes & TRACE ? STREAM_WANTS_SOURCES : 0) |
                        (settings_find(inspect_settings.text, "values") ? STREAM_WANTS_VALUES : 0);
     context->state = stream;
     return true;

@@ -123,7 +123,7 @@ template <typename... Args>
 HELPER SanitizerPatchResult emit(void *argument, uint64_t pc, warp_event_kind kind,
                                  const access *access, Args... args)
 {
-    if (argument) {
+    if (find_launch(argument)) {
         uint32_t active = __activemask(), alike = active;
         ((alike &= __match_any_sync(active, args)), ...);
         write_event((word)argument, pc, kind, alike, access, args...);
@@ -170,7 +170,7 @@ PATCH(stream_matrix, uint32_t address, uint32_t size, uint32_t flags, uint32_t c
 PATCH(stream_async_copy, void *source, uint32_t target, uint32_t size)
 {
     uint32_t active = __activemask();
-    if (((word)argument & STREAM_WANTS_SOURCES) && source)
+    if (find_launch(argument) && ((word)argument & STREAM_WANTS_SOURCES) && source)
         emit_access(argument, pc, WARP_ASYNC_SOURCE, { (word)source, size, WARP_READS });
     __syncwarp(active);
     return emit_access(argument, pc, WARP_ASYNC_COPY, { target, size, WARP_WRITES });
@@ -209,7 +209,7 @@ HELPER uint32_t phase_of(void *argument, uint32_t barrier)
         return 2;
 #endif
 #if __CUDA_ARCH__ >= 800
-    if (argument)
+    if (find_launch(argument))
         asm volatile("{ .reg .pred p; mbarrier.test_wait.parity.shared.b64 p, [%1], 0;"
                      "  selp.u32 %0, 1, 0, p; }"
                      : "=r"(parity)

@@ -19,7 +19,8 @@ enum stream_argument {
     STREAM_SLOT_MASK = (1 << 15) - 1,
     STREAM_WANTS_VALUES = 1 << 15,
     STREAM_WANTS_SOURCES = 1 << 16,
-    STREAM_ALIGNMENT = 1 << 17,
+    STREAM_IS_ON = 1 << 17, // keeps the low half from being 0
+    STREAM_ALIGNMENT = 1 << 18,
 };
 
 #define STREAM_LAP_BIT (1ull << 63)

@@ -3,14 +3,6 @@
 
 #include "plugins/patch/lanes.cuh"
 
-// False for a launch that is not inspected. The low half alone counts, and must not be 0 otherwise:
-// after the patch of a generic access, the library of CUDA 13.0 may call that of another memory
-// too, with whatever the first left in the registers. Its result, 0, is then in that half.
-HELPER bool is_inspected(const void *argument)
-{
-    return (uint32_t)(uintptr_t)argument;
-}
-
 HELPER uint64_t block_in_grid()
 {
     return blockIdx.x + (uint64_t)gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);

@@ -12,7 +12,7 @@ enum {
     USUAL_KERNELS = 10,
     USUAL_GROUPS = 5,
     USUAL_EVENTS = 12,
-    OPERANDS_WIDTH = 30,
+    OPERANDS_WIDTH = 40,
 };
 
 // The warps that have one histogram.

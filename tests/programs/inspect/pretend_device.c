@@ -1,5 +1,6 @@
 // Plays the driver and the device to the patching plugin, by a script on standard input: see
 // tests/e2e/pretend_device.py.
+#include "plugins/patch/graph_nodes.h"
 #include "plugins/patch/memory_wire.h"
 #include "plugins/patch/stream_wire.h"
 #include "sanitizer_double.h"
@@ -28,6 +29,7 @@ static void launch(const uint32_t *n, const char *name)
         .module = (CUmodule)(uintptr_t)n[0],
         .function = (CUfunction)double_pc(name),
         .functionName = name,
+        .gridId = launch_count,
         .hStream = n[2] ? NULL : stream,
         .hApiStream = n[2] ? stream : NULL,
         .gridDim_x = n[3],
@@ -44,7 +46,10 @@ static void launch(const uint32_t *n, const char *name)
         double_run_stream(stream);
         CALL(LAUNCH, END, &node.launchData);
     }
-    launches[++launch_count] = (struct launch){ (uintptr_t)double_argument(), double_pc(name) };
+    uintptr_t argument = (uintptr_t)double_argument();
+    if (argument & GRAPH_TABLE_MARK)
+        argument = ((uintptr_t *)(argument - GRAPH_TABLE_MARK - 1))[node.launchData.gridId];
+    launches[++launch_count] = (struct launch){ argument, double_pc(name) };
 }
 
 // The event has an offset for its instruction, and no slot. Its words arrive last first.

@@ -108,7 +108,7 @@ SanitizerResult sanitizerMemset(void *target, int value, size_t size, Sanitizer_
 SanitizerResult sanitizerMemcpyHostToDeviceAsync(void *target, void *source, size_t size,
                                                  Sanitizer_StreamHandle stream)
 {
-    (void)stream;
+    double_run_stream(stream);
     memcpy(target, source, size);
     return outcome(__func__);
 }

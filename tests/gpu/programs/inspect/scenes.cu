@@ -24,7 +24,7 @@ static bool fills(int blocks, int rounds, cudaStream_t stream = 0, int launches 
 
 __device__ __noinline__ int twice(const int *value)
 {
-    return 2 * *value; // line: callee
+    return 2 * *(const volatile int *)value; // line: callee
 }
 
 __global__ void assorted(const int *in, int *out, double2 *wide, char *narrow)
@@ -66,7 +66,7 @@ __global__ void copy_around(const int *in, int *out)
     __shared__ alignas(128) int tiles[2][128];
     __shared__ uint64_t mbarrier;
     uint32_t first = __cvta_generic_to_shared(tiles[0]), second = first + 512, lane = threadIdx.x;
-    uint32_t barrier = __cvta_generic_to_shared(&mbarrier), low, high;
+    uint32_t barrier = __cvta_generic_to_shared(&mbarrier);
     if (!lane) {
         asm volatile("mbarrier.init.shared.b64 [%0], 1;"
                      "fence.proxy.async;"
@@ -80,10 +80,11 @@ __global__ void copy_around(const int *in, int *out)
                      : "memory");
     }
     __syncthreads();
-    asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
-                 "stmatrix.sync.aligned.m8n8.x2.shared.b16 [%3], {%0, %1};"
+    asm volatile("{ .reg .b32 low, high;"
+                 "  ldmatrix.sync.aligned.m8n8.x2.shared.b16 {low, high}, [%0];"
+                 "  stmatrix.sync.aligned.m8n8.x2.shared.b16 [%1], {low, high}; }"
                  "fence.proxy.async;"
-                 : "=&r"(low), "=&r"(high)
+                 :
                  : "r"(first + 16 * lane), "r"(second + 16 * lane)
                  : "memory");
     __syncthreads();
@@ -184,6 +185,67 @@ static bool capture()
     return from_device(out, 96) == std::vector<int>(96, 5);
 }
 
+// Six nodes: 1, then 2 to 4 side by side, a child graph of 5, and 6. Each has that many blocks and
+// rounds. The graph runs on two streams, and then a second graph with only a 7.
+static bool branches()
+{
+    int *outs[8];
+    cudaGraph_t graph, child, second;
+    cudaGraphNode_t nodes[8];
+    for (cudaGraph_t *each : { &graph, &child, &second })
+        CHECK(cudaGraphCreate(each, 0));
+    auto add = [&](cudaGraph_t to, int size, int first_before, int count_before) {
+        outs[size] = to_device(std::vector<int>(32 * size));
+        void *args[] = { &outs[size], &size };
+        cudaKernelNodeParams node = { (void *)fill, dim3(size), dim3(32), 0, args };
+        CHECK(cudaGraphAddKernelNode(&nodes[size], to, nodes + first_before, count_before, &node));
+    };
+    add(graph, 1, 0, 0);
+    for (int size = 2; size <= 4; size++)
+        add(graph, size, 1, 1);
+    add(child, 5, 0, 0);
+    CHECK(cudaGraphAddChildGraphNode(&nodes[5], graph, nodes + 2, 3, child));
+    add(graph, 6, 5, 1);
+    add(second, 7, 0, 0);
+
+    cudaGraphExec_t executables[2];
+    cudaStream_t streams[2];
+    for (int i = 0; i < 2; i++) {
+        CHECK(cudaGraphInstantiate(&executables[i], i ? second : graph, 0));
+        CHECK(cudaStreamCreate(&streams[i]));
+    }
+    CHECK(cudaGraphLaunch(executables[0], streams[0]));
+    CHECK(cudaGraphLaunch(executables[0], streams[1]));
+    CHECK(cudaGraphLaunch(executables[1], streams[0]));
+    bool is_right = true;
+    for (int size = 1; size <= 7; size++)
+        is_right &= from_device(outs[size], 32 * size) == std::vector<int>(32 * size, size);
+    return is_right;
+}
+
+// One instruction reaches global, shared and local memory, each from a third of the lanes.
+__global__ void reach_anywhere(int *out)
+{
+    __shared__ int shared[32];
+    int own = 0, lane = threadIdx.x;
+    int *volatile places[] = { out + lane, shared + lane, &own };
+    volatile int *place = places[lane % 3];
+    *place = lane;      // line: generic store
+    int value = *place; // line: generic load
+    out[32 + lane] = value;
+}
+
+static bool generic()
+{
+    int *out = to_device(std::vector<int>(64));
+    reach_anywhere<<<1, 32>>>(out);
+    std::vector<int> values = from_device(out, 64);
+    for (int lane = 0; lane < 32; lane++)
+        if (values[32 + lane] != lane)
+            return false;
+    return true;
+}
+
 static bool unwaited()
 {
     fill<<<3, 32>>>(to_device(std::vector<int>(96)), 5);
@@ -217,6 +279,8 @@ int main(int argc, char **argv)
         { "threads", threads },
         { "contexts", contexts },
         { "capture", capture },
+        { "branches", branches },
+        { "generic", generic },
         { "unwaited", unwaited },
         { "sudden_exit", sudden_exit },
         { "fault", fault },
