@@ -124,3 +124,10 @@ def test_results_are_unchanged(tmp_path, source):
     run = inspect(tmp_path, ["--hang", "5"], build(source))
     assert run.stdout.startswith("ok\n")
     assert stalls(run.trail) == []
+
+
+@inspecting.needs_triton
+def test_a_triton_product_is_unchanged(tmp_path):
+    run = inspect(tmp_path, ["--hang", "5", "--hang-kill"], *inspecting.TRITON, "matmul")
+    assert run.stdout.startswith("ok\n")
+    assert stalls(run.trail) == []
