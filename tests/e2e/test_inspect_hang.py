@@ -96,3 +96,25 @@ def test_damaged_records_are_counted(tmp_path):
                                             (["--hang-kill"], "--hang-kill needs --hang")])
 def test_bad_flags_are_refused(tmp_path, words, message):
     assert message in harness.ticktrail("inspect", *words, "true", cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize("kernel, expected", [
+    ("spin", [("polling", None, 2, "spin"), ("waiting", 0, 4, "spin barrier"),
+              ("waiting", None, 2, "spin barrier"), ("exited", None, 2, "spin leaves")]),
+    ("mismatched", [("polling", None, 1, "rescuer"), ("waiting", 1, 2, "first barrier"),
+                    ("waiting", 2, 1, "second barrier")]),
+])
+def test_a_hang_on_an_h100_is_shown_by_source_line(kernel, expected):
+    """Recorded with --hang 1 from tests/gpu/programs/inspect/hangs.cu, which gave up after 2 s."""
+    trail = harness.ROOT / "tests" / "fixtures" / "inspect" / f"hang-{kernel}.trail"
+    [found] = harness.report(trail)["inspect"]["hang"]["stalls"]
+    assert found["verdict"] == "stuck" and found["stalled_ns"] < found["went_on_after_ns"]
+    assert [(group["state"], group["barrier"], group["warp_count"],
+             place["source"].split("line: ")[1])
+            for group in found["groups"] for place in group["places"]] == expected
+    text = harness.ticktrail("report", trail).stdout
+    for group in found["groups"]:
+        [place] = group["places"]
+        assert f"      hangs.cu:{place['line']}  {place['source']}\n" in text
+    assert len(rows(trail)) == sum(count for _, _, count, _ in expected)
+    assert harness.report("--name", "other", trail)["inspect"]["hang"]["stalls"] == []

@@ -168,3 +168,12 @@ def test_damaged_records_are_counted(tmp_path):
     found = harness.report(script.play(tmp_path, "--shake-replay", "good").trail)["inspect"]
     assert found["damaged_records"] == 2
     assert [point["offset"] for point in found["shake"]["points"]] == [16]
+
+
+def test_a_replay_on_an_h100_is_shown_by_source_line():
+    """Recorded from tests/gpu/programs/inspect/rare_race.cu, with its reduced pattern."""
+    trail = harness.ROOT / "tests" / "fixtures" / "inspect" / "shake.trail"
+    [point] = harness.report(trail)["inspect"]["shake"]["points"]
+    assert (point["line"], point["opcode"], point["delay"]) == (25, "STS", "before_write")
+    assert "before a write     rare_race.cu:25  table[thread] = " in \
+        harness.ticktrail("report", trail).stdout
