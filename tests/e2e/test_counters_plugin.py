@@ -75,6 +75,12 @@ def test_launches_keep_their_shape_and_stack(inspect):
     assert all("main" in [frame["name"] for frame in launch["stack"]] for launch in launches)
 
 
+def test_only_one_context_of_a_gpu_is_counted(inspect):
+    trail, [notice], _ = inspect("--instructions", "contexts")
+    assert "only one context" in notice and blocks(trail) == {"first": (1, 1)}
+    assert blocks(inspect("--stalls", "contexts")[0]) == {"first": (2, 1 + 2)}
+
+
 def test_other_launches_run_as_they_are(inspect):
     assert "rewritten=1" in inspect("--instructions --kernel first --launch 2", "stream")[2]
 
@@ -83,10 +89,11 @@ def test_other_launches_run_as_they_are(inspect):
 @pytest.mark.parametrize("mode, function, result, words", [
     ("--instructions", "cuptiProfilerInitialize", REFUSED, "NVreg_RestrictProfilingToAdminUsers=0"),
     ("--instructions", "cuptiSassMetricsEnable", REFUSED, "may not read the GPU's counters"),
-    ("--instructions", "cuptiSassMetricsSetConfig", UNSUPPORTED, "not support this mode on this GPU"),
+    ("--instructions", "cuptiSassMetricsSetConfig", UNSUPPORTED, "this mode on this GPU"),
     ("--instructions", "cuptiSassMetricsFlushData", 999, "CUPTI failed"),
     ("--stalls", "cuptiPCSamplingEnable", REFUSED, "may not read the GPU's counters"),
     ("--stalls", "cuptiPCSamplingGetNumStallReasons", UNSUPPORTED, "not support this mode"),
+    ("--stalls", "cuptiSubscribe", 39, "Another profiler may hold it"),
     ("--stalls", "cuptiPCSamplingStart", BUSY, "another tool"),
 ])
 def test_a_refusal_gets_one_line_and_the_program_runs(inspect, case, mode, function, result, words):

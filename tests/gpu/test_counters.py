@@ -16,10 +16,10 @@ METRICS = ["smsp__inst_executed.sum", "smsp__thread_inst_executed.sum"]
 def run(tmp_path):
     """Returns the trail, once the program has found its result right."""
     def run(options, *command, notices=()):
-        recording = inspect(tmp_path, options.split(), *command)
+        recording = inspect(tmp_path, options.split(), *command,
+                            env={"TRITON_CACHE_DIR": tmp_path / "triton"})
         assert recording.stdout.endswith("ok\n")
-        given = [notice for notice in harness.notices(harness.report(recording.trail))
-                 if "OpenMP" not in notice]
+        given = harness.notices(harness.report(recording.trail))
         assert len(given) == len(notices) and all(map(str.startswith, given, notices)), given
         return recording.trail
 
@@ -120,7 +120,7 @@ def test_stalls_in_a_graph(run):
 
 def test_stalls_of_a_cublas_product(run):
     trail = run("--stalls --stall-period 512", build("cublas_product.cu"), 512, "half")
-    assert sum(function["total"]["samples"] for function in counters.functions(trail).values()) > 100
+    assert sum(row["total"]["samples"] for row in counters.functions(trail).values()) > 100
 
 
 def test_stalls_after_a_reset(run):

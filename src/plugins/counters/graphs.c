@@ -74,7 +74,8 @@ static void add_kernel(struct graph *graph, size_t known_count, CUgraphNode hand
     driver.GraphKernelNodeGetParams_v2(handle, &params);
     if (graph->count == graph->capacity) {
         size_t capacity = 2 * graph->capacity + 8;
-        void *nodes = library_allocated(realloc(graph->nodes, capacity * sizeof(*graph->nodes)));
+        void *nodes = realloc(graph->nodes, capacity * sizeof(*graph->nodes));
+        library_allocated(nodes);
         if (!nodes)
             return;
         graph->nodes = nodes;

@@ -9,33 +9,29 @@ static const char *const metric_names[INSTRUCTION_COUNTER_COUNT] = {
     [COUNTER_PREDICATE_TRUE] = "smsp__sass_thread_inst_executed_pred_on",
 };
 
-// The contexts of a device share one configuration.
-struct device {
-    struct device *next;
-    uint32_t index, user_count;
-    CUpti_SassMetrics_Config metrics[INSTRUCTION_COUNTER_COUNT];
-};
-
 struct counting {
+    struct counting *next;
     CUcontext context;
-    struct device *device;
+    uint32_t device;
+    CUpti_SassMetrics_Config metrics[INSTRUCTION_COUNTER_COUNT];
     bool is_enabled;
     // A graph is rewritten when it is instantiated. If CUPTI has been enabled or disabled since,
     // its launch gives wrong counts, and can give wrong results. So it stays enabled for good.
     bool has_graphs;
 };
 
-static pthread_mutex_t devices_mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct device *devices;
+// A device has one configuration, which spoils the results of any context but the one that set it.
+static pthread_mutex_t owners_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct counting *owners;
 
-static bool configure(struct device *device)
+static bool configure(struct counting *counting)
 {
     CUpti_Profiler_Initialize_Params profiler = {
         .structSize = CUpti_Profiler_Initialize_Params_STRUCT_SIZE
     };
     CUpti_Device_GetChipName_Params chip = { .structSize =
                                                  CUpti_Device_GetChipName_Params_STRUCT_SIZE,
-                                             .deviceIndex = device->index };
+                                             .deviceIndex = counting->device };
     if (!CUPTI_CALL(ProfilerInitialize, &profiler) || !CUPTI_CALL(DeviceGetChipName, &chip))
         return false;
     for (size_t i = 0; i < INSTRUCTION_COUNTER_COUNT; i++) {
@@ -46,55 +42,44 @@ static bool configure(struct device *device)
         };
         if (!CUPTI_CALL(SassMetricsGetProperties, &properties))
             return false;
-        device->metrics[i].metricId = properties.metric.metricId;
-        device->metrics[i].outputGranularity = CUPTI_SASS_METRICS_OUTPUT_GRANULARITY_GPU;
+        counting->metrics[i].metricId = properties.metric.metricId;
+        counting->metrics[i].outputGranularity = CUPTI_SASS_METRICS_OUTPUT_GRANULARITY_GPU;
     }
     CUpti_SassMetricsSetConfig_Params config = {
         .structSize = CUpti_SassMetricsSetConfig_Params_STRUCT_SIZE,
         .numOfMetricConfig = INSTRUCTION_COUNTER_COUNT,
-        .pConfigs = device->metrics,
-        .deviceIndex = device->index,
+        .pConfigs = counting->metrics,
+        .deviceIndex = counting->device,
     };
     return CUPTI_CALL(SassMetricsSetConfig, &config);
 }
 
-static struct device *hold_device(uint32_t index)
+static struct counting **find_owner(uint32_t device)
 {
-    pthread_mutex_lock(&devices_mutex);
-    struct device **link = &devices;
-    while (*link && (*link)->index != index)
+    struct counting **link = &owners;
+    while (*link && (*link)->device != device)
         link = &(*link)->next;
-    if (!*link && (*link = library_allocated(calloc(1, sizeof(**link)))))
-        (*link)->index = index;
-    struct device *device = *link;
-    bool is_ready = device && (device->user_count || configure(device));
-    if (is_ready)
-        device->user_count++;
-    pthread_mutex_unlock(&devices_mutex);
-    return is_ready ? device : NULL;
-}
-
-static void release_device(struct device *device)
-{
-    CUpti_SassMetricsUnsetConfig_Params config = {
-        .structSize = CUpti_SassMetricsUnsetConfig_Params_STRUCT_SIZE,
-        .deviceIndex = device->index,
-    };
-    pthread_mutex_lock(&devices_mutex);
-    if (!--device->user_count)
-        cupti.SassMetricsUnsetConfig(&config);
-    pthread_mutex_unlock(&devices_mutex);
+    return link;
 }
 
 static void *create(CUcontext context, uint32_t device)
 {
-    struct counting *counting = library_allocated(calloc(1, sizeof(*counting)));
-    if (!counting || !(counting->device = hold_device(device))) {
-        free(counting);
+    struct counting *counting = library_allocated(malloc(sizeof(*counting)));
+    if (!counting)
         return NULL;
-    }
-    counting->context = context;
-    return counting;
+    *counting = (struct counting){ .context = context, .device = device };
+    pthread_mutex_lock(&owners_mutex);
+    struct counting **link = find_owner(device);
+    if (*link)
+        inspect_notice("instructions are counted in only one context of each GPU");
+    bool is_ready = !*link && configure(counting);
+    if (is_ready)
+        *link = counting;
+    pthread_mutex_unlock(&owners_mutex);
+    if (is_ready)
+        return counting;
+    free(counting);
+    return NULL;
 }
 
 static bool enable(struct counting *counting)
@@ -118,13 +103,13 @@ static CUptiResult disable(struct counting *counting)
     return cupti.SassMetricsDisable(&params);
 }
 
-static void add_record(const struct device *device, const CUpti_SassMetrics_Data *record,
+static void add_record(const struct counting *counting, const CUpti_SassMetrics_Data *record,
                        size_t value_count, struct tally *tally)
 {
     for (size_t i = 0; i < value_count; i++) {
         CUpti_SassMetrics_InstanceValue value = record->pInstanceValues[i];
         for (uint32_t counter = 0; counter < INSTRUCTION_COUNTER_COUNT; counter++)
-            if (value.metricId == device->metrics[counter].metricId)
+            if (value.metricId == counting->metrics[counter].metricId)
                 tally_add(tally, record->cubinCrc, record->functionName,
                           (struct counters_row){ record->pcOffset, counter, value.value });
     }
@@ -172,7 +157,7 @@ static bool flush(struct counting *counting, struct tally *tally)
     };
     bool is_flushed = CUPTI_CALL(SassMetricsFlushData, &params);
     for (size_t i = 0; is_flushed && tally && i < count; i++)
-        add_record(counting->device, &records[i], value_count, tally);
+        add_record(counting, &records[i], value_count, tally);
     if (is_flushed)
         free_names(records, count);
     free(records);
@@ -207,7 +192,14 @@ static void destroy(void *state)
     struct counting *counting = state;
     if (counting->is_enabled)
         disable(counting);
-    release_device(counting->device);
+    CUpti_SassMetricsUnsetConfig_Params config = {
+        .structSize = CUpti_SassMetricsUnsetConfig_Params_STRUCT_SIZE,
+        .deviceIndex = counting->device,
+    };
+    pthread_mutex_lock(&owners_mutex);
+    cupti.SassMetricsUnsetConfig(&config);
+    *find_owner(counting->device) = counting->next;
+    pthread_mutex_unlock(&owners_mutex);
     free(counting);
 }
 

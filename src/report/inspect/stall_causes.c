@@ -162,13 +162,15 @@ struct charge {
 
 typedef VECTOR(struct charge) charge_list;
 
-// Rounds running totals, so that no sample is made or lost.
-static void share_out(const struct flow *flow, enum stall_reason reason, uint64_t samples,
+// Rounds running totals, so that no sample is made or lost. False if there is no cause.
+static bool share_out(const struct flow *flow, enum stall_reason reason, uint64_t samples,
                       charge_list *charges)
 {
     uint64_t whole = 0, weight = 0, given = 0;
     vector_for_each (cause, &flow->causes)
         whole += flow->nodes[*cause].weight;
+    if (!whole)
+        return false;
     vector_for_each (cause, &flow->causes) {
         weight += flow->nodes[*cause].weight;
         uint64_t due = (uint64_t)((__uint128_t)samples * weight / whole);
@@ -177,6 +179,7 @@ static void share_out(const struct flow *flow, enum stall_reason reason, uint64_
                 (struct charge){ flow->function->instructions[*cause].offset, reason, due - given };
         given = due;
     }
+    return true;
 }
 
 static void charge_reason(struct flow *flow, struct counts *counts, enum stall_reason reason,
@@ -188,10 +191,8 @@ static void charge_reason(struct flow *flow, struct counts *counts, enum stall_r
     find_causes(flow, (uint32_t)(waiter - flow->nodes),
                 reason == STALL_BARRIER ? BARRIER : waiter->waits_for & SCOREBOARDS);
     prefer_causes(flow, reason == STALL_LONG_SCOREBOARD);
-    if (!flow->causes.count)
-        return;
-    share_out(flow, reason, counts->values[reason], charges);
-    counts->values[reason] = 0;
+    if (share_out(flow, reason, counts->values[reason], charges))
+        counts->values[reason] = 0;
 }
 
 // A warp moves on as it issues, even past a branch that it will take, or its exit.

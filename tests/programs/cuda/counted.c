@@ -123,6 +123,13 @@ static void reset(void)
     launch(FIRST, 2);
 }
 
+static void contexts(void)
+{
+    launch(FIRST, 1);
+    double_state.context = (CUcontext)FIRST;
+    launch(FIRST, 2);
+}
+
 static void fail(void)
 {
     launch(FIRST, 0);
@@ -137,8 +144,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = { { "stream", stream },   { "graph", graph }, { "twice", twice_in_a_graph },
-                  { "capture", capture }, { "reset", reset }, { "fail", fail } };
+    } cases[] = { { "stream", stream },    { "graph", graph }, { "twice", twice_in_a_graph },
+                  { "capture", capture },  { "reset", reset }, { "fail", fail },
+                  { "contexts", contexts } };
     double_inject();
     errno = EDOM;
     for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)

@@ -21,7 +21,7 @@ enum {
 };
 
 struct double_kernel double_kernels[DOUBLE_KERNELS] = { { .name = "first" }, { .name = "second" } };
-struct double_state double_state;
+struct double_state double_state = { .context = (CUcontext)&double_state };
 
 static CUpti_CallbackFunc callback;
 static bool is_enabled[CUPTI_CB_DOMAIN_SIZE];
@@ -57,15 +57,14 @@ void double_call(CUpti_CallbackId id, const void *parameters, const char *symbol
                                 .functionParams = parameters,
                                 .functionReturnValue = (void *)result,
                                 .symbolName = symbol,
-                                .context = (CUcontext)&double_state };
+                                .context = double_state.context };
     if (is_enabled[CUPTI_CB_DOMAIN_DRIVER_API])
         callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
 }
 
 void double_resource(CUpti_CallbackId id, void *descriptor)
 {
-    CUpti_ResourceData data = { .context = (CUcontext)&double_state,
-                                .resourceDescriptor = descriptor };
+    CUpti_ResourceData data = { .context = double_state.context, .resourceDescriptor = descriptor };
     if (is_enabled[CUPTI_CB_DOMAIN_RESOURCE])
         callback(NULL, CUPTI_CB_DOMAIN_RESOURCE, id, &data);
 }

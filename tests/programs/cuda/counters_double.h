@@ -27,6 +27,7 @@ struct double_graph {
 
 extern struct double_state {
     // The program sets these.
+    CUcontext context;
     CUstream capturing;
     bool has_graph;
     CUresult fault;
