@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from kernels import ADD_LAUNCHES, ADD_SIZE, measure
-from run import HERE, TICKTRAIL
+from run import HERE, TICKTRAIL, Tools
 
 
 def main() -> None:
@@ -16,8 +16,8 @@ def main() -> None:
                         "-o", program], check=True)
         pattern.write_text("seed 2\ndelay 50us\npoint all\n")
         inspect = [str(TICKTRAIL), "inspect", "-o", f"{folder}/run.trail"]
-        tools = {"plain": [], "--hang": [*inspect, "--hang", "5", "--"],
-                 "--shake": [*inspect, "--shake-replay", str(pattern), "--"]}
+        tools: Tools = {"plain": [], "--hang": [*inspect, "--hang", "5", "--"],
+                        "--shake": [*inspect, "--shake-replay", str(pattern), "--"]}
         expected = {"--hang": "No inspected launch went", "--shake": "The command passed"}
         measure(f"Vector add of {ADD_SIZE:,} floats", tools, expected,
                 [program, "add", str(ADD_SIZE), str(ADD_LAUNCHES)], 1)

@@ -78,6 +78,13 @@ def test_a_wait_in_shared_memory_is_diagnosed(tmp_path, kernel, label):
         ("polling", [line(label)], [(0, warp) for warp in range(4)])]
 
 
+def test_every_warp_is_listed_when_the_whole_gpu_spins(tmp_path):
+    stall = diagnose(tmp_path, "everywhere")
+    [launch] = harness.report(tmp_path / "run.trail")["inspect"]["launches"]
+    assert warps(stall) == [("polling", [line("shared spin")],
+                             [(block, i) for block in range(launch["grid"][0]) for i in range(4)])]
+
+
 def test_a_cluster_that_waits_for_one_block_is_diagnosed(tmp_path):
     stall = diagnose(tmp_path, "cluster")
     assert warps(stall) == [("polling", [line("cluster spin")], [(1, i) for i in range(4)]),

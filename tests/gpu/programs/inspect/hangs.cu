@@ -158,6 +158,8 @@ __global__ void waits_for_host(volatile int *flag, int *out, uint64_t ns)
 
 int main(int argc, char **argv)
 {
+    int processors;
+    CHECK(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0));
     const struct {
         const char *name;
         void (*kernel)(volatile int *, int *, uint64_t);
@@ -167,6 +169,7 @@ int main(int argc, char **argv)
         { "mismatched", mismatched, 1 },
         { "one_of_many", one_of_many, { 1000, 1000 } },
         { "shared_flag", shared_flag, 1 },
+        { "everywhere", shared_flag, 4U * processors },
         { "mbarrier", mbarrier, 1 },
         { "cluster", cluster, 2 },
         { "slow", slow, 1 },
