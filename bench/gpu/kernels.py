@@ -51,7 +51,7 @@ def measure(title: str, tools: Tools, expected: dict[str, str], command: list[st
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--side", type=int, default=512, help="of the matrices; a multiple of 16")
     options = parser.parse_args()
     root = subprocess.check_output(HERE.parents[1] / "scripts" / "cuda-root", text=True).strip()

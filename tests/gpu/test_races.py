@@ -43,6 +43,16 @@ def test_all_that_racecheck_flags_is_flagged(tmp_path, program):
     assert theirs <= {name for name, kernel in kernels.items() if kernel["races"]}
 
 
+def test_a_debug_build_is_judged_alike(tmp_path, program):
+    """Its accesses are generic, and its atomics are calls whose results are kept."""
+    debug = build("races.cu", "-G", lineinfo=False)
+    fixed = kernels_in(inspect(tmp_path, ["--races"], debug, "fixed", name="fixed.trail").trail)
+    race_kernels.check_fixed(fixed)
+    racy = kernels_in(inspect(tmp_path, ["--races"], debug, "racy").trail)
+    assert all(racy[name]["races"] or racy[name]["possible_races"] for name in race_kernels.RACY)
+    assert racy["reverse"]["verdict"] == "races"
+
+
 def test_what_is_not_modelled_is_said_and_not_guessed(tmp_path, program):
     run = inspect(tmp_path, ["--races"], program, "unmodelled")
     race_kernels.check_unmodelled(kernels_in(run.trail))

@@ -84,6 +84,7 @@ static void fences_and_atomics_are_told_from_their_lookalikes(void **state)
 {
     (void)state;
     const struct listed lines[] = {
+        { "MEMBAR.SC.VC", RACE_PLAIN },
         { "MEMBAR.SC.CTA", RACE_FENCE },
         { "MEMBAR.ALL.CTA", RACE_PLAIN },
         { "FENCE.VIEW.ASYNC.S", RACE_PLAIN },

@@ -44,8 +44,8 @@ static bool have_same_address(const struct instruction *a, const struct instruct
 enum race_trait race_trait_of(const struct inspected_function *function, size_t index)
 {
     const struct instruction *instruction = &function->instructions[index];
-    // fence.proxy.async is a MEMBAR too, but hands nothing to another warp.
-    if (is(instruction, "MEMBAR"))
+    // Two hand nothing to another warp: that of fence.proxy.async, and what -G puts before exits.
+    if (is(instruction, "MEMBAR") && !strstr(instruction->opcode, ".VC"))
         return find_soon(function, index, "FENCE.VIEW") ? RACE_PLAIN : RACE_FENCE;
     if (is(instruction, "UTMALDG") || is(instruction, "UTMASTG") || is(instruction, "UTMAREDG") ||
         is(instruction, "UTC"))
