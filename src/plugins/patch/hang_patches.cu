@@ -347,9 +347,8 @@ PATCH(hang_local, void *offset, uint32_t size, uint32_t flags, const void *data)
 
 PATCH(hang_copy, void *source, uint32_t, uint32_t)
 {
-    return find_launch(argument)
-               ? access(argument, __activemask(), WRITE, pc, (uintptr_t)source, 0)
-               : SANITIZER_PATCH_SUCCESS;
+    return find_launch(argument) ? access(argument, __activemask(), WRITE, pc, (uintptr_t)source, 0)
+                                 : SANITIZER_PATCH_SUCCESS;
 }
 
 // A phase that completes stands for the copies and products that no patch can see.
