@@ -111,10 +111,11 @@ class Device:
     def synchronize(self, stream=1):
         self.add("synchronize", stream)
 
-    def play(self, folder, *options, env=None):
+    def play(self, folder, *options, env=None, status=0):
         trail, script = Path(folder) / "run.trail", Path(folder) / "run.script"
         script.write_bytes(self._script.text)
         with script.open("rb") as stdin:
             result = harness.ticktrail("inspect", "-o", trail, *options, "--", _program(),
-                                       cwd=folder, stdin=stdin, env={"PATH": PATH, **(env or {})})
+                                       cwd=folder, stdin=stdin, status=status,
+                                       env={"PATH": PATH, **(env or {})})
         return harness.Recording(trail, result.returncode, result.stdout, result.stderr)

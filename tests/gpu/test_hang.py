@@ -126,6 +126,12 @@ def test_a_loop_that_touches_no_memory_is_not_called_a_hang(tmp_path):
                             ("waiting", [line("quiet barrier")], [(0, 1), (0, 2), (0, 3)])]
 
 
+def test_a_kernel_that_faulted_is_not_called_a_hang(tmp_path):
+    run = inspect(tmp_path, ["--hang", "1", "--hang-kill"], build("scenes.cu"), "lasting_fault")
+    assert run.stdout.startswith("ok\n") and "a kernel's fault stopped it" in run.stderr
+    assert stalls(run.trail) == []
+
+
 @pytest.mark.parametrize("source", ["vector_add.cu", "cublas_product.cu"])
 def test_results_are_unchanged(tmp_path, source):
     run = inspect(tmp_path, ["--hang", "5"], build(source))

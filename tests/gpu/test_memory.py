@@ -81,7 +81,7 @@ def test_agrees_with_ncu(tmp_path, program):
 
 @pytest.mark.parametrize("scene, requests", [
     ("freeing", 100000), ("threads", 4 * 50 * 15), ("contexts", 30), ("capture", 30),
-    ("branches", 231), ("unwaited", 15), ("sudden_exit", 15)])
+    ("branches", 231), ("unwaited", 15), ("sudden_exit", 15), ("loading", 2000 * 15)])
 def test_nothing_is_missed(tmp_path, scene, requests):
     assert figures(lines_of(inspect(tmp_path, ["--memory"], build("scenes.cu"), scene))) == {
         (line_of("scenes.cu", "fill"), "global", "store"): [requests, 4 * requests, 4 * requests]}
@@ -96,7 +96,8 @@ def test_kernels_that_wait_are_not_held_up(tmp_path, scene, launches):
 
 def test_a_fault_is_told(tmp_path):
     run = inspect(tmp_path, ["--memory"], build("scenes.cu"), "fault")
-    assert lines_of(run) == []
+    report = harness.report(run.trail)
+    assert (report["inspect"]["memory"]["lines"], harness.lost_events(report)) == ([], 1)
     assert "some memory counts are missing: a kernel faulted" in run.stderr
 
 

@@ -120,7 +120,8 @@ def test_a_coalesced_access_takes_at_most_four_bytes(tmp_path):
 
 @pytest.mark.parametrize("scene, launches, events", [
     ("freeing", 1, 100000), ("flood", 1, 1024 * 2000), ("threads", 200, 200 * 15),
-    ("contexts", 2, 30), ("capture", 2, 30), ("unwaited", 1, 15), ("sudden_exit", 1, 15)])
+    ("contexts", 2, 30), ("capture", 2, 30), ("unwaited", 1, 15), ("sudden_exit", 1, 15),
+    ("loading", 2000, 2000 * 15)])
 def test_nothing_is_missed(tmp_path, scene, launches, events):
     [kernel] = kernels_of(inspect(tmp_path, ["--trace"], build("scenes.cu"), scene))
     assert (kernel["launches"], kernel["partial_launches"], kernel["counts"]) == \
@@ -133,8 +134,9 @@ def test_kernels_that_wait_are_not_held_up(tmp_path, scene, launches):
     assert (kernel["launches"], kernel["partial_launches"]) == (launches, 0)
 
 
-def test_a_fault_keeps_the_access_that_caused_it(tmp_path):
-    [launch] = warp_lines(inspect(tmp_path, ["--trace"], build("scenes.cu"), "fault").trail)
+@pytest.mark.parametrize("scene", ["fault", "fatal_fault"])
+def test_a_fault_keeps_the_access_that_caused_it(tmp_path, scene):
+    [launch] = warp_lines(inspect(tmp_path, ["--trace"], build("scenes.cu"), scene).trail)
     assert launch["events"][0]["addresses"] == list(range(0x1000, 0x1080, 4))
 
 

@@ -143,6 +143,9 @@ void tally_emit(struct tally *tally, enum inspection_kind kind,
         if (at->selected_count && at->selected_count < at->launch_count)
             inspect_notice("a graph launches a selected kernel several times, and CUPTI cannot "
                            "tell those launches apart: the figures cover them all");
+        if (at->selected_count && at->variants && at->variants->next)
+            inspect_notice("a graph has different kernels of one name: each has its own figures, "
+                           "but one has all their launches");
         // What was never launched was called, and CUPTI does not say by which kernel.
         if (at->selected_count || !at->launch_count)
             emit_function(at, kind, at->selected_count ? at->first_launch : first_launch);

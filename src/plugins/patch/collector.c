@@ -68,9 +68,10 @@ static void finish(struct context *context, struct launch *launch, bool has_ende
 }
 
 // `submitted` goes after those that were running. Returns whether the mode is busy.
-static bool collect(struct context *context, struct launch *submitted, bool is_giving_up)
+static bool collect(struct context *context, struct launch *submitted, bool is_urgent,
+                    bool is_giving_up)
 {
-    bool is_busy = mode->poll && mode->poll(&context->public);
+    bool is_busy = mode->poll && mode->poll(&context->public, is_urgent);
     struct launch **link = &context->running;
     while (*link)
         link = &(*link)->next;
@@ -108,8 +109,9 @@ static bool pass_over(struct context *context)
     context->submitted_end = &context->submitted;
     bool is_last = context->closing_since_ns &&
                    (!context->launch_count || now_ns() - context->closing_since_ns > GRACE_NS);
+    bool is_urgent = passes_begun <= passes_wanted;
     pthread_mutex_unlock(&mutex);
-    bool is_busy = collect(context, submitted, is_last);
+    bool is_busy = collect(context, submitted, is_urgent, is_last);
     if (is_last && mode->close)
         mode->close(&context->public);
     pthread_mutex_lock(&mutex);
@@ -238,9 +240,12 @@ struct patch_launch *collector_begin(struct patch_kernel *kernel)
     bool has_slot = launch && is_open && take_slot(context, &launch->public.slot);
     pthread_mutex_unlock(&mutex);
     if (!has_slot) {
+        host->lost(1);
         if (is_open)
             inspect_notice("some launches run uninspected: %d were already under way",
                            PATCH_MAX_LAUNCHES);
+        else
+            inspect_notice("some launches run uninspected: the program was already exiting");
         free(launch);
         return NULL;
     }

@@ -1,4 +1,5 @@
 // --hang's host side: gives each context a board, and sends what its watch finds.
+#include "plugins/patch/fault_probe.h"
 #include "plugins/patch/hang_watch.h"
 #include "plugins/patch/mode.h"
 
@@ -14,11 +15,13 @@ enum {
 
 struct watched {
     struct hang_table *table;
+    struct hang_board *board;
     struct hang_watch *watch;
     const struct patch_launch *_Atomic launches[PATCH_MAX_LAUNCHES];
 
     // The collector's own.
     uint64_t looked_ns;
+    bool has_faulted;
     const struct patch_launch *stalled; // whose warps are being sent, or NULL
     size_t warp_count;
     struct hang_warp warps[WARPS_IN_RECORD];
@@ -52,6 +55,7 @@ static bool open_context(struct patch_context *context)
         return false;
     }
     watched->table = table;
+    watched->board = board;
     context->state = watched;
     return true;
 }
@@ -68,16 +72,34 @@ static bool ends_process(const struct hang_finding *finding)
     return finding->verdict == HANG_STUCK && settings_number(inspect_settings.text, "hang-kill", 0);
 }
 
+static const struct patch_launch *find_launch(const struct watched *watched, uint32_t id)
+{
+    for (size_t slot = 0; slot < PATCH_MAX_LAUNCHES; slot++) {
+        const struct patch_launch *launch = watched->launches[slot];
+        if (launch && launch->id == id)
+            return launch;
+    }
+    return NULL;
+}
+
+// A fault stops every kernel of its context for good, and leaves their blocks on the board.
+static bool has_faulted(struct watched *watched, const struct patch_launch *launch)
+{
+    if (!watched->has_faulted &&
+        probe_for_fault(launch->kernel->context, &watched->board->probed, watched->table)) {
+        watched->has_faulted = true;
+        inspect_notice("launch %llu of %.200s does not hang: a kernel's fault stopped it",
+                       (unsigned long long)launch->number, launch->kernel->name);
+    }
+    return watched->has_faulted;
+}
+
 static void send_finding(void *context, const struct hang_finding *finding)
 {
     struct watched *watched = context;
-    // A kernel that faults leaves its blocks on the board, but its launch finishes.
-    watched->stalled = NULL;
-    for (size_t slot = 0; slot < PATCH_MAX_LAUNCHES && !watched->stalled; slot++) {
-        const struct patch_launch *launch = watched->launches[slot];
-        if (launch && launch->id == finding->launch)
-            watched->stalled = launch;
-    }
+    const struct patch_launch *launch = find_launch(watched, finding->launch);
+    watched->stalled =
+        launch && (finding->is_over || !has_faulted(watched, launch)) ? launch : NULL;
     if (!watched->stalled)
         return;
     struct hang_stall stall = { finding->stalled_ns, finding->verdict, ends_process(finding) };
@@ -143,8 +165,9 @@ static void look(struct watched *watched, uint64_t interval_ns)
                     &(struct hang_listener){ send_finding, add_warp, conclude, watched });
 }
 
-static bool poll_context(struct patch_context *context)
+static bool poll_context(struct patch_context *context, bool is_urgent)
 {
+    (void)is_urgent;
     look(context->state, LOOK_INTERVAL_NS);
     return false;
 }

@@ -53,6 +53,7 @@ struct hang_board {
     struct hang_block_notes blocks[HANG_SLOTS];
     struct hang_warp_notes warps[HANG_SLOTS][HANG_WARPS];
     uint32_t overflow; // changes while a block that found no slot runs
+    uint32_t probed;   // the host's own
 };
 
 // The rest is in device memory, and the host only zeroes it and sets `board`.

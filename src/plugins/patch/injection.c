@@ -27,7 +27,10 @@ struct context {
 
 static const struct patch_mode *mode;
 static bool is_fork;
-// The collector never takes it, so it may be held over calls that wait for the device.
+// Callbacks come with the driver's locks held, and call into the driver. So loads and launches
+// never wait for each other, nor does the collector for either.
+static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER, launching = PTHREAD_MUTEX_INITIALIZER;
+// For the lists of contexts and modules. It is never held over a call to the driver.
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct context *contexts;
 
@@ -74,8 +77,16 @@ static void on_module_loaded(const void *argument)
     const Sanitizer_ResourceModuleData *data = argument;
     pthread_mutex_lock(&mutex);
     struct context *context = *find_context(data->context);
-    if (context && host->recording())
-        modules_load(&context->modules, mode, data);
+    pthread_mutex_unlock(&mutex);
+    if (!context || !host->recording())
+        return;
+    pthread_mutex_lock(&loading);
+    struct module *module = modules_patch(&context->modules, mode, data);
+    pthread_mutex_unlock(&loading);
+    if (!module)
+        return;
+    pthread_mutex_lock(&mutex);
+    modules_add(&context->modules, module);
     pthread_mutex_unlock(&mutex);
 }
 
@@ -122,7 +133,9 @@ static void launch_kernel(const Sanitizer_LaunchData *data, Sanitizer_StreamHand
     struct module *module = NULL;
     while (context && !(module = modules_find(&context->modules, data->module)))
         context = context->next;
+    pthread_mutex_unlock(&mutex);
     if (module) {
+        pthread_mutex_lock(&launching);
         struct patch_kernel *kernel =
             number ? modules_kernel(&context->modules, module, context->patched, data) : NULL;
         void *argument = begin(kernel, data, stream, number, is_from_graph);
@@ -132,10 +145,10 @@ static void launch_kernel(const Sanitizer_LaunchData *data, Sanitizer_StreamHand
         sanitizer_check(
             sanitizer.SetLaunchCallbackData(data->hLaunch, data->function, stream, argument),
             "sanitizerSetLaunchCallbackData");
+        pthread_mutex_unlock(&launching);
     } else if (number && !sanitizer_has_failed) {
         inspect_notice("some kernels run uninspected: the driver did not show their modules");
     }
-    pthread_mutex_unlock(&mutex);
 }
 
 static void on_launch_begin(const void *argument)

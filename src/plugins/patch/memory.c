@@ -21,7 +21,7 @@ struct table {
     char *device;
     unsigned key_bits, copy_bits;
     _Atomic uint64_t begun_count;
-    uint64_t finished_count;
+    uint64_t finished_count, unread_count;
     bool is_zeroed; // for certain, since a launch has ended
     struct memory_cell sent[];
 };
@@ -130,6 +130,7 @@ static void finish(struct patch_launch *launch, bool has_ended)
     if (!table)
         return;
     table->is_zeroed |= has_ended;
+    table->unread_count++;
     if (++table->finished_count < table->begun_count &&
         table->finished_count % LAUNCHES_BETWEEN_READS)
         return;
@@ -138,9 +139,12 @@ static void finish(struct patch_launch *launch, bool has_ended)
         table->is_zeroed && patch_read(context, context->state, table->device, table_bytes(table));
     if (is_read)
         send_growth(table, context->state, launch);
-    if (!is_read || !has_ended)
+    if (!is_read || !has_ended) {
+        host->lost(is_read ? 1 : table->unread_count);
         inspect_notice("some memory counts are missing: a kernel faulted, or was still running "
                        "when the program ended");
+    }
+    table->unread_count = 0;
 }
 
 static const struct patch patches[] = {

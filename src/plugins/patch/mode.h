@@ -65,7 +65,8 @@ struct patch_mode {
     // The rest run in the collector, while begin() may be running in another thread.
     //
     // About every millisecond while the context has unfinished launches. True asks for no pause.
-    bool (*poll)(struct patch_context *context);
+    // It is urgent when the program has waited for the device, and may be about to crash.
+    bool (*poll)(struct patch_context *context, bool is_urgent);
     // The kernel has ended, or else the process or the context is about to.
     void (*finish)(struct patch_launch *launch, bool has_ended);
     // After the last finish(), while the context's memory is still there. At exit too.
@@ -79,7 +80,7 @@ extern const struct patch_mode memory_mode, stream_mode, hang_mode, shake_mode;
 void patch_locate(const struct patch_kernel *kernel, uint64_t pc, uint32_t *ret_function,
                   uint32_t *ret_offset);
 
-// Copies from the device while kernels run, into memory from sanitizer.AllocHost(). Only for the
-// collector. It waits while another thread holds the driver's lock, as cudaFree() may until every
+// Copies from the device while kernels run, into memory from sanitizer.AllocHost(). For one thread
+// at a time. It waits while another thread holds the driver's lock, as cudaFree() may until every
 // kernel has ended, so nothing that a kernel waits for may depend on it.
 bool patch_read(struct patch_context *context, void *pinned, void *device, size_t size_bytes);

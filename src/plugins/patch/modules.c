@@ -10,6 +10,7 @@ struct callee {
 
 struct module {
     struct module *next;
+    struct modules *owner;
     struct callee *callees;
     CUmodule handle;
     struct kernel *kernels;
@@ -63,11 +64,11 @@ static bool patch_module(const struct patch_mode *mode, CUmodule module)
     return sanitizer_check(sanitizer.PatchModule(module), "sanitizerPatchModule");
 }
 
-// The module is the newest. Asking for a function loads it, which would deadlock inside a launch.
+// Asking for a function loads it, which would deadlock inside a launch.
 static void add_callee(void *context, const char *name, bool is_kernel)
 {
-    struct modules *modules = context;
-    struct module *module = modules->loaded;
+    struct module *module = context;
+    struct modules *modules = module->owner;
     uint64_t pc, size_bytes;
     if (is_kernel || sanitizer.GetFunctionPcAndSize(module->handle, name, &pc, &size_bytes))
         return;
@@ -80,28 +81,33 @@ static void add_callee(void *context, const char *name, bool is_kernel)
     modules->callees = module->callees = callee;
 }
 
-void modules_load(struct modules *modules, const struct patch_mode *mode,
-                  const Sanitizer_ResourceModuleData *data)
+struct module *modules_patch(struct modules *modules, const struct patch_mode *mode,
+                             const Sanitizer_ResourceModuleData *data)
 {
     if (!is_wanted(data))
-        return;
+        return NULL;
     if (!modules->has_patches && !(modules->has_patches = add_patches(mode, data->context)))
-        return;
+        return NULL;
     size_t cubin_bytes = data->pCubin ? data->cubinSize : 0;
     struct module *module = malloc(sizeof(*module) + cubin_bytes);
     if (!module)
         inspect_notice("kernels run uninspected: out of memory");
     if (!module || !patch_module(mode, data->module)) {
         free(module);
-        return;
+        return NULL;
     }
-    *module = (struct module){ .next = modules->loaded,
-                               .handle = data->module,
-                               .cubin_bytes = cubin_bytes };
+    *module =
+        (struct module){ .owner = modules, .handle = data->module, .cubin_bytes = cubin_bytes };
     if (cubin_bytes)
         memcpy(module->cubin, data->pCubin, cubin_bytes);
+    cubin_visit_functions(module->cubin, cubin_bytes, add_callee, module);
+    return module;
+}
+
+void modules_add(struct modules *modules, struct module *module)
+{
+    module->next = modules->loaded;
     modules->loaded = module;
-    cubin_visit_functions(module->cubin, cubin_bytes, add_callee, modules);
 }
 
 void modules_unload(struct modules *modules, CUmodule handle)

@@ -1,4 +1,5 @@
-// Patches the modules of a context that have a selected kernel. The caller serialises all calls.
+// Patches the modules of a context that have a selected kernel. The caller serialises calls of
+// modules_patch(), those of modules_kernel(), and the rest, as three groups.
 #pragma once
 
 #include "plugins/patch/mode.h"
@@ -14,8 +15,10 @@ struct modules {
 
 // Patching at the first launch would be too late for a graph, which keeps the code that it was
 // instantiated with. The driver loads a module when the program first uses it.
-void modules_load(struct modules *modules, const struct patch_mode *mode,
-                  const Sanitizer_ResourceModuleData *data);
+// Returns it for modules_add(), or NULL if it is not patched.
+struct module *modules_patch(struct modules *modules, const struct patch_mode *mode,
+                             const Sanitizer_ResourceModuleData *data);
+void modules_add(struct modules *modules, struct module *module);
 void modules_unload(struct modules *modules, CUmodule handle);
 void modules_deinit(struct modules *modules);
 

@@ -198,10 +198,11 @@ static bool read_events(struct stream *stream, bool is_thorough)
     return had_events;
 }
 
-static bool poll_stream(struct patch_context *context)
+static bool poll_stream(struct patch_context *context, bool is_urgent)
 {
     struct stream *stream = context->state;
-    return read_events(stream, ++stream->poll_count % POLLS_BETWEEN_THOROUGH_READS == 0);
+    return read_events(stream,
+                       is_urgent || ++stream->poll_count % POLLS_BETWEEN_THOROUGH_READS == 0);
 }
 
 static void finish(struct patch_launch *launch, bool has_ended)

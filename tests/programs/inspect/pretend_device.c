@@ -1,11 +1,13 @@
 // Plays the driver and the device to the patching plugin, by a script on standard input: see
 // tests/e2e/pretend_device.py.
 #include "plugins/patch/graph_nodes.h"
+#include "plugins/patch/hang_board.h"
 #include "plugins/patch/memory_wire.h"
 #include "plugins/patch/stream_wire.h"
 #include "sanitizer_double.h"
 
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -18,6 +20,7 @@ static struct launch {
 } launches[1 << 16];
 static size_t launch_count;
 static CUcontext context = (CUcontext)1;
+static bool launches_at_exit;
 
 // The numbers are the module, the stream, whether it is a graph's node, the grid and the block.
 static void launch(const uint32_t *n, const char *name)
@@ -87,6 +90,19 @@ static void count_access(const struct launch *launch, const uint32_t *n)
         cell[n[1]].counters[i] += n[4 + i];
 }
 
+// Puts a block on --hang's board, with its one warp at a barrier.
+static void freeze(const struct launch *launch)
+{
+    struct hang_table *table =
+        (struct hang_table *)((uint32_t)launch->argument * (uintptr_t)HANG_TABLE_ALIGNMENT);
+    struct hang_warp_notes warp = { .wait = { 1, UINT32_MAX, (uint32_t)launch->pc + 16,
+                                              hang_barrier(HANG_WAIT_BARRIER, 0, 0) } };
+    table->board->warps[0][0] = warp;
+    table->board->blocks[0] =
+        (struct hang_block_notes){ .place = { .serial = 1, .launch = launch->argument >> 32 },
+                                   .code = { 1, 32, launch->pc } };
+}
+
 static void play(const char *word, const uint32_t *n, const void *bytes, size_t size)
 {
     Sanitizer_StreamHandle stream = (Sanitizer_StreamHandle)(uintptr_t)n[0];
@@ -112,6 +128,16 @@ static void play(const char *word, const uint32_t *n, const void *bytes, size_t 
     } else if (!strcmp(word, "synchronize")) {
         double_run_stream(stream);
         CALL(SYNCHRONIZE, STREAM_SYNCHRONIZED, &(Sanitizer_SynchronizeData){ .hStream = stream });
+    } else if (!strcmp(word, "freeze")) {
+        freeze(&launches[n[0]]);
+    } else if (!strcmp(word, "sleep")) {
+        usleep(1000 * n[0]);
+    } else if (!strcmp(word, "fault")) {
+        // The wait returns, and what was queued never runs.
+        double_fault();
+        CALL(SYNCHRONIZE, STREAM_SYNCHRONIZED, &(Sanitizer_SynchronizeData){ .hStream = stream });
+    } else if (!strcmp(word, "linger")) {
+        launches_at_exit = true;
     } else if (!strcmp(word, "reset")) {
         CALL(RESOURCE, CONTEXT_DESTROY_STARTING,
              &(Sanitizer_ResourceContextData){ .context = context });
@@ -122,10 +148,17 @@ static void play(const char *word, const uint32_t *n, const void *bytes, size_t 
     }
 }
 
+static void launch_at_exit(void)
+{
+    if (launches_at_exit)
+        launch((uint32_t[]){ 1, 1, 0, 1, 1, 1, 32, 1, 1 }, "count");
+}
+
 // Every command is a word, nine numbers and a size on one line, and then that many bytes.
 int main(void)
 {
     setlinebuf(stdout);
+    atexit(launch_at_exit);
     void *plugin = dlopen(getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
     ((int (*)(void))dlsym(plugin, "InitializeInjection"))();
     CALL(RESOURCE, CONTEXT_CREATION_FINISHED,

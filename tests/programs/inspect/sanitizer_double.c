@@ -19,6 +19,7 @@ static struct {
     Sanitizer_StreamHandle stream;
 } queued[1 << 16];
 static size_t queued_count;
+static _Atomic bool has_faulted;
 
 static SanitizerResult outcome(const char *function)
 {
@@ -50,6 +51,11 @@ void double_run_stream(Sanitizer_StreamHandle stream)
             queued[kept++] = queued[i];
     }
     queued_count = kept;
+}
+
+void double_fault(void)
+{
+    has_faulted = true;
 }
 
 uint64_t double_pc(const char *name)
@@ -117,6 +123,8 @@ SanitizerResult sanitizerMemcpyDeviceToHost(void *target, void *source, size_t s
                                             Sanitizer_StreamHandle stream)
 {
     (void)stream;
+    if (has_faulted)
+        return SANITIZER_ERROR_UNKNOWN;
     memcpy(target, source, size);
     return outcome(__func__);
 }

@@ -14,3 +14,6 @@ void double_run_stream(Sanitizer_StreamHandle stream);
 
 // Where the double says that a function lies.
 uint64_t double_pc(const char *name);
+
+// From now on nothing can be read from the device.
+void double_fault(void);

@@ -265,6 +265,38 @@ static bool fault()
     return cudaDeviceSynchronize() == cudaErrorIllegalAddress;
 }
 
+static bool fatal_fault()
+{
+    verdict(fault());
+    fflush(stdout);
+    _exit(0);
+}
+
+// Modules of which each has a function to call come and go, while another thread launches.
+static bool loading()
+{
+    const char *code = ".version 7.0\n.target sm_75\n.address_size 64\n"
+                       ".visible .func callee() { ret; }\n"
+                       ".visible .entry caller() { call.uni callee; ret; }\n";
+    // Only a debug build keeps the function apart.
+    cudaJitOption debug = cudaJitGenerateDebugInfo;
+    void *on = (void *)1;
+    bool is_right;
+    CHECK(cudaFree(nullptr));
+    std::thread launcher([&] { is_right = fills(3, 5, cudaStreamPerThread, 2000); });
+    for (int i = 0; i < 40; i++) {
+        cudaLibrary_t library;
+        cudaKernel_t kernel;
+        cudaFuncAttributes attributes;
+        CHECK(cudaLibraryLoadData(&library, code, &debug, &on, 1, nullptr, nullptr, 0));
+        CHECK(cudaLibraryGetKernel(&kernel, library, "caller"));
+        CHECK(cudaFuncGetAttributes(&attributes, (const void *)kernel));
+        CHECK(cudaLibraryUnload(library));
+    }
+    launcher.join();
+    return is_right;
+}
+
 int main(int argc, char **argv)
 {
     const struct {
@@ -284,6 +316,9 @@ int main(int argc, char **argv)
         { "unwaited", unwaited },
         { "sudden_exit", sudden_exit },
         { "fault", fault },
+        { "fatal_fault", fatal_fault },
+        { "lasting_fault", [] { return fault() && !sleep(3); } },
+        { "loading", loading },
         { "flood", [] { return fills(1024, 2000); } },
     };
     for (auto &scene : scenes)
