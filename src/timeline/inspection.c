@@ -10,6 +10,7 @@ struct reader {
     struct inspection shown; // first, so that each is the other's address
     struct catalog texts;
     struct source_lines lines;
+    struct inspected_run *runs;
     VECTOR(struct inspected_function *) functions;
     VECTOR(struct inspected_launch) launches;
     VECTOR(struct seen_kernel) kernels;
@@ -56,14 +57,24 @@ static void take_kernel(struct reader *reader, struct cursor *payload)
         kernel_named(reader, mangled, name)->launch_count += count;
 }
 
-static void take_settings(struct reader *reader, struct cursor *payload)
+static struct inspected_run *run_of(const struct reader *reader, const struct source *source)
 {
-    const char *settings = get_text(payload);
-    if (!reader->shown.modes) {
-        reader->shown.settings = catalog_keep_text(&reader->texts, settings);
-        reader->shown.selection = settings_instructions(settings);
-    }
-    reader->shown.modes |= settings_number(settings, "modes", 0) & ((1 << INSPECT_MODE_COUNT) - 1);
+    return &reader->runs[source->summary - reader->shown.catalog->sources];
+}
+
+static void take_settings(struct reader *reader, struct inspected_run *run, struct cursor *payload)
+{
+    run->settings = catalog_keep_text(&reader->texts, get_text(payload));
+    run->modes = settings_number(run->settings, "modes", 0) & ((1 << INSPECT_MODE_COUNT) - 1);
+    reader->shown.modes |= run->modes;
+}
+
+const char *inspection_settings(const struct inspection *inspection, enum inspect_mode mode)
+{
+    for (size_t i = 0; i < inspection->catalog->source_count; i++)
+        if (inspection->runs[i].modes & mode)
+            return inspection->runs[i].settings;
+    return "";
 }
 
 static void take_function(struct reader *reader, uint64_t id_key, struct cursor *payload)
@@ -143,6 +154,7 @@ static void take_launch(struct reader *reader, struct source *source, uint32_t p
                         struct cursor *payload)
 {
     struct inspected_launch launch = { .index = (uint32_t)reader->launches.count,
+                                       .run = run_of(reader, source),
                                        .process = process };
     launch.kernel = inspection_function(&reader->shown, process, get_varint(payload));
     launch.number = get_varint(payload);
@@ -242,7 +254,7 @@ static void take_index_record(struct reader *reader, struct source *source,
     if (needs_process && record->process == TIMELINE_NONE)
         cursor_fail(&record->payload);
     else if (record->kind == INSPECTION_SETTINGS)
-        take_settings(reader, &record->payload);
+        take_settings(reader, run_of(reader, source), &record->payload);
     else if (record->kind == INSPECTION_KERNEL)
         take_kernel(reader, &record->payload);
     else if (record->kind == INSPECTION_FUNCTION)
@@ -259,9 +271,10 @@ struct inspection *inspection_open(struct timeline *timeline)
 {
     struct reader *reader = xcalloc(1, sizeof(*reader));
     struct inspection *shown = &reader->shown;
-    *shown = (struct inspection){ .catalog = timeline_catalog(timeline),
-                                  .settings = "",
-                                  .selection = settings_instructions("") };
+    shown->catalog = timeline_catalog(timeline);
+    shown->runs = reader->runs = xcalloc(shown->catalog->source_count + 1, sizeof(*reader->runs));
+    for (size_t i = 0; i < shown->catalog->source_count; i++)
+        reader->runs[i].settings = "";
     source_lines_init(&reader->lines, &reader->texts);
     shown->damaged_records = reader->damaged_in_index =
         walk_sources(reader, &(struct walk){ .kind = CHUNK_INSPECTED, .take = take_index_record });
@@ -297,6 +310,7 @@ void inspection_close(struct inspection *inspection)
     map_deinit(&reader->stacks);
     source_lines_deinit(&reader->lines);
     catalog_deinit(&reader->texts);
+    free(reader->runs);
     free(reader);
 }
 

@@ -35,8 +35,15 @@ struct inspected_function {
     uint64_t launch_count; // that were inspected
 };
 
+// What was asked of `inspect` for one file. Files that are read together may differ in all of it.
+struct inspected_run {
+    const char *settings; // for settings_number(); equal ones have one address
+    unsigned modes;       // inspect_mode; 0 if the file is not from `inspect`
+};
+
 struct inspected_launch {
     uint32_t index; // in inspection.launches
+    const struct inspected_run *run;
     const struct inspected_function *kernel;
     uint64_t number; // among that kernel's launches in its process, from 1
     uint32_t grid[3], block[3];
@@ -58,9 +65,8 @@ struct seen_kernel {
 
 struct inspection {
     const struct timeline_catalog *catalog;
-    const char *settings; // of the first file that has any; for settings_number()
-    unsigned modes;       // inspect_mode, of all files; 0 if none is from `inspect`
-    struct instruction_selection selection;
+    const struct inspected_run *runs; // one for each of the catalog's sources
+    unsigned modes;                   // of all of them
     const struct inspected_function *const *functions;
     const struct inspected_launch *launches; // in order within each process
     const struct source_line *const *lines;  // the first is the unknown line
@@ -73,6 +79,9 @@ struct inspection {
 // Quick if no file is from `inspect`. Close it before the timeline.
 struct inspection *inspection_open(struct timeline *timeline);
 void inspection_close(struct inspection *inspection);
+
+// Those of the first file that has the mode, or "".
+const char *inspection_settings(const struct inspection *inspection, enum inspect_mode mode);
 
 struct inspection_record {
     enum inspection_kind kind;
@@ -93,10 +102,3 @@ const struct inspected_function *inspection_function(const struct inspection *in
 // For an offset that is not listed: one of any kind, with no SASS or opcode, on the unknown line.
 struct instruction inspection_instruction(const struct inspected_function *function,
                                           uint32_t offset);
-
-// Whether --kind and --offsets select it, for modes that measure every instruction.
-static inline bool inspection_selects(const struct inspection *inspection,
-                                      struct instruction instruction)
-{
-    return selects_instruction(inspection->selection, instruction.kind, instruction.offset);
-}

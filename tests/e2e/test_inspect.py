@@ -333,6 +333,25 @@ def test_processes_and_files_add_up(tmp_path):
     assert len({launch["pid"] for launch in inspect["launches"]}) == 3
 
 
+def test_trails_of_several_modes_give_each_view_as_its_own_trail_does(tmp_path):
+    fixtures = harness.ROOT / "tests" / "fixtures" / "inspect"
+    trails = {path.stem.split("-")[0]: path for path in map(fixtures.joinpath, [
+        "memory-transposes.trail", "trace-transpose.trail", "races-fixed.trail",
+        "instructions-add.trail", "hang-spin.trail", "shake.trail"])}
+    narrow = five_launches().play(tmp_path, "--kind", "call")
+    together = inspected(narrow, *trails.values())
+    together_last = harness.report(narrow.trail, *trails.values())["inspect"]
+
+    def without_indexes(view):
+        return re.sub(r'"launch": \d+', "", json.dumps(view))
+
+    for mode, trail in trails.items():
+        alone = without_indexes(harness.report(trail)["inspect"][mode])
+        assert without_indexes(together[mode]) == without_indexes(together_last[mode]) == alone
+    lines = ticktrail("export", trails["memory"], trails["trace"], "--to=ndjson", "-o-").stdout
+    assert lines.count('"warp_launch"') == lines.count('"warp_launch_end"') == 1
+
+
 def test_report_filters_by_name_and_refuses_what_does_not_apply(tmp_path):
     recording = five_launches().play(tmp_path)
     assert len(inspected(recording, "--name", "count")["launches"]) == 2

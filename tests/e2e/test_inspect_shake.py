@@ -170,6 +170,15 @@ def test_damaged_records_are_counted(tmp_path):
     assert [point["offset"] for point in found["shake"]["points"]] == [16]
 
 
+def test_trails_add_up_only_if_they_have_the_same_delays(tmp_path):
+    for name, seed, cause, status in ("a", 3, "0x10", 0), ("b", 3, "0x1a0", 7), ("c", 4, "0x10", 0):
+        (tmp_path / "pattern").write_text(f"seed {seed}\ndelay 1us\npoint race {0x1d0 - 16 * seed}")
+        shake(tmp_path, cause, options=["--shake-replay", "pattern", "-o", name], status=status)
+    text = harness.ticktrail("report", "a", "b", "c", cwd=tmp_path).stdout
+    assert "failed with seed 3 and delays of up to 1.00 us at 1 point.\n" in text
+    assert "This leaves out 1 trail with other delays or options.\n" in text
+
+
 def test_a_replay_on_an_h100_is_shown_by_source_line():
     """Recorded from tests/gpu/programs/inspect/rare_race.cu, with its reduced pattern."""
     trail = harness.ROOT / "tests" / "fixtures" / "inspect" / "shake.trail"

@@ -3,6 +3,10 @@
 #include "export/records/json_text.h"
 #include "report/inspect/warp_events.h"
 
+enum {
+    MODES_WITH_EVENTS = INSPECT_TRACE | INSPECT_RACES
+};
+
 struct lines {
     const struct export_request *request;
     const struct timeline_catalog *catalog;
@@ -16,7 +20,7 @@ struct lines {
 static bool is_selected(const struct lines *lines, const struct inspected_launch *launch)
 {
     const struct timeline_selection *selection = &lines->request->selection;
-    if (launch->time_ns < selection->from_ns ||
+    if (!(launch->run->modes & MODES_WITH_EVENTS) || launch->time_ns < selection->from_ns ||
         (selection->to_ns && launch->time_ns >= selection->to_ns))
         return false;
     for (size_t i = 0; selection->threads && i < lines->catalog->thread_count; i++) {
@@ -165,11 +169,12 @@ uint64_t write_warp_lines(const struct export_request *request, struct output *o
                            .output = output,
                            .strings.spell = spell_json_string,
                            .is_wanted = is_wanted };
-    if (inspection->modes & (INSPECT_TRACE | INSPECT_RACES)) {
+    if (inspection->modes & MODES_WITH_EVENTS) {
         for (size_t i = 0; i < inspection->launch_count; i++)
             if ((is_wanted[i] = is_selected(&lines, &inspection->launches[i])))
                 put_launch(&lines, &inspection->launches[i]);
-        warp_events_read(inspection, &(struct warp_visitor){ &lines, on_event, on_launch_end });
+        warp_events_read(inspection, &(struct warp_visitor){ MODES_WITH_EVENTS, &lines, on_event,
+                                                             on_launch_end });
     }
     drain(&lines.out, output);
     spellings_deinit(&lines.strings);

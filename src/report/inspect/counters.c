@@ -4,6 +4,7 @@ struct reading {
     const struct inspect_report *report;
     enum inspection_kind kind;
     struct counted_function *by_index;
+    struct instruction_selection selection;
 };
 
 struct counts *counters_at(struct counted_function *function, uint32_t offset)
@@ -86,7 +87,8 @@ static void select_instructions(const struct reading *reading, struct counted_fu
             for (size_t i = 0; i < STALL_REASON_COUNT; i++)
                 counts->rank += counts->values[i];
         if ((counts->rank || counts->sampled_here) &&
-            inspection_selects(reading->report->inspection, counts->instruction)) {
+            selects_instruction(reading->selection, counts->instruction.kind,
+                                counts->instruction.offset)) {
             add_counts(&function->total, counts);
             function->instructions.items[kept++] = *counts;
         }
@@ -152,7 +154,10 @@ counted_functions *counters_read(const struct inspect_report *report, enum inspe
                                  void (*adjust)(struct counted_function *function))
 {
     size_t count = report->inspection->function_count;
-    struct reading reading = { report, kind, xcalloc(count + 1, sizeof(*reading.by_index)) };
+    const char *settings = inspection_settings(
+        report->inspection, kind == INSPECTION_STALLS ? INSPECT_STALLS : INSPECT_INSTRUCTIONS);
+    struct reading reading = { report, kind, xcalloc(count + 1, sizeof(*reading.by_index)),
+                               settings_instructions(settings) };
     inspection_read(report->inspection, read_record, &reading);
     counted_functions *functions = xcalloc(1, sizeof(*functions));
     for (size_t i = 0; i < count; i++) {

@@ -29,7 +29,7 @@ static void destroy(void *stalls)
 
 static uint64_t timeout_ns(const struct inspect_report *report)
 {
-    return settings_number(report->inspection->settings, "hang", 0);
+    return settings_number(inspection_settings(report->inspection, INSPECT_HANG), "hang", 0);
 }
 
 static struct instruction place_of(const struct warp_group *group, size_t index)

@@ -82,7 +82,8 @@ static void on_launch_end(void *context, const struct inspected_launch *launch, 
 void histograms_read(struct inspection *inspection, const struct histogram_visitor *visitor)
 {
     struct counter counter = { .visitor = visitor };
-    warp_events_read(inspection, &(struct warp_visitor){ &counter, on_event, on_launch_end });
+    warp_events_read(inspection,
+                     &(struct warp_visitor){ INSPECT_TRACE, &counter, on_event, on_launch_end });
     map_for_each (entry, &counter.running)
         hand_over(&counter, entry->pointer);
     map_deinit(&counter.running);

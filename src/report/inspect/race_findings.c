@@ -452,7 +452,8 @@ struct race_findings *race_findings_create(struct inspection *inspection)
     struct analysis analysis = {
         .inspection = inspection, .findings = findings, .codes = codes, .blocks = blocks
     };
-    warp_events_read(inspection, &(struct warp_visitor){ &analysis, on_event, on_launch_end });
+    warp_events_read(inspection,
+                     &(struct warp_visitor){ INSPECT_RACES, &analysis, on_event, on_launch_end });
     vector_for_each (kernel, &findings->kernels)
         conclude(&analysis, kernel);
     for (size_t i = 0; i < inspection->function_count; i++)

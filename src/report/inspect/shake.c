@@ -29,30 +29,23 @@ static void destroy(void *points)
     delay_points_destroy(points);
 }
 
-static uint64_t setting(const struct inspect_report *report, const char *name)
-{
-    return settings_number(report->inspection->settings, name, 0);
-}
-
-// As waitpid() gives it, or -1.
-static int command_status(const struct inspect_report *report)
-{
-    return report->inspection->catalog->sources[0].wait_status;
-}
-
 static void print_text(const struct inspect_report *report, void *state)
 {
     const struct delay_points *points = state;
     print_title("Delay points");
-    int status = command_status(report);
-    const char *outcome = status < 0 ? "had not ended" : status ? "failed" : "passed";
-    uint64_t delay_ns = setting(report, "delay-longest");
+    const char *outcome = points->has_failed  ? "failed"
+                          : points->has_ended ? "passed"
+                                              : "had not ended";
+    uint64_t delay_ns = points->longest_delay_ns;
     if (delay_ns)
         printf("  The command %s with seed %llu and delays of up to %s at %s.\n", outcome,
-               (unsigned long long)setting(report, "delay-seed"), format_duration(delay_ns).text,
+               (unsigned long long)points->seed, format_duration(delay_ns).text,
                format_counted(points->list.count, "point").text);
     else
         printf("  The command %s with no delays.\n", outcome);
+    if (points->other_file_count)
+        printf("  This leaves out %s with other delays or options.\n",
+               format_counted(points->other_file_count, "trail").text);
     size_t count = 0, limit = inspect_limit(report, USUAL_POINTS);
     const struct inspected_function *kernel = NULL;
     vector_for_each (point, &points->list) {
@@ -74,10 +67,11 @@ static void print_text(const struct inspect_report *report, void *state)
 static void write_json(const struct inspect_report *report, void *state, struct json_writer *writer)
 {
     const struct delay_points *points = state;
-    int status = command_status(report);
-    write_member(writer, "seed", json_count(setting(report, "delay-seed")));
-    write_member(writer, "longest_delay_ns", json_count(setting(report, "delay-longest")));
-    write_member(writer, "failed", status < 0 ? json_null() : json_boolean(status));
+    write_member(writer, "seed", json_count(points->seed));
+    write_member(writer, "longest_delay_ns", json_count(points->longest_delay_ns));
+    write_member(writer, "failed",
+                 points->has_failed || points->has_ended ? json_boolean(points->has_failed)
+                                                         : json_null());
     begin_list(writer, "points");
     vector_for_each (point, &points->list) {
         if (!inspect_shows(report, point->kernel))

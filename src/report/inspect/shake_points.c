@@ -4,8 +4,30 @@
 
 struct reader {
     struct delay_points *points;
+    const char *settings;
     struct map known;
 };
+
+static bool is_counted(const struct reader *reader, const struct inspected_run *run)
+{
+    return run->modes & INSPECT_SHAKE && run->settings == reader->settings;
+}
+
+static void add_outcomes(const struct reader *reader, const struct inspection *inspection)
+{
+    struct delay_points *points = reader->points;
+    points->seed = settings_number(reader->settings, "delay-seed", 0);
+    points->longest_delay_ns = settings_number(reader->settings, "delay-longest", 0);
+    points->has_ended = true;
+    for (size_t i = 0; i < inspection->catalog->source_count; i++) {
+        if (is_counted(reader, &inspection->runs[i])) {
+            points->has_failed |= inspection->catalog->sources[i].wait_status > 0;
+            points->has_ended &= inspection->catalog->sources[i].wait_status >= 0;
+        } else if (inspection->runs[i].modes & INSPECT_SHAKE) {
+            points->other_file_count++;
+        }
+    }
+}
 
 static void add(struct reader *reader, struct delay_point point)
 {
@@ -17,7 +39,10 @@ static void add(struct reader *reader, struct delay_point point)
 static void visit(void *context, struct inspection_record *record)
 {
     struct cursor *payload = &record->payload;
-    while (record->kind == INSPECTION_SHAKE && cursor_left(payload)) {
+    if (record->kind != INSPECTION_SHAKE ||
+        (record->launch && !is_counted(context, record->launch->run)))
+        return;
+    while (cursor_left(payload)) {
         struct shake_reached reached = { .kind = SHAKE_POINT_KINDS };
         struct cursor part = get_part(payload, sizeof(reached));
         if (!payload->failed)
@@ -32,12 +57,14 @@ static void visit(void *context, struct inspection_record *record)
 
 static void add_listed(struct reader *reader, const struct inspection *inspection)
 {
-    struct shake_points listed = { .at = settings_find(inspection->settings, "delay-points") };
+    struct shake_points listed = { .at = settings_find(reader->settings, "delay-points") };
     struct map kernels = { 0 };
-    for (size_t i = 0; listed.at && i < inspection->function_count; i++)
-        if (inspection->functions[i]->launch_count)
-            map_insert(&kernels, shake_kernel_key(inspection->functions[i]->mangled_name) | 1)
-                ->value = i;
+    for (size_t i = 0; listed.at && i < inspection->launch_count; i++) {
+        const struct inspected_launch *launch = &inspection->launches[i];
+        if (is_counted(reader, launch->run))
+            map_insert(&kernels, shake_kernel_key(launch->kernel->mangled_name) | 1)->value =
+                launch->kernel->index;
+    }
     while (listed.at && shake_next_point(&listed)) {
         const struct map_entry *kernel = map_find(&kernels, listed.key | 1);
         if (kernel)
@@ -56,7 +83,9 @@ static int compare_points(const void *left, const void *right)
 
 struct delay_points *delay_points_read(struct inspection *inspection)
 {
-    struct reader reader = { .points = xcalloc(1, sizeof(struct delay_points)) };
+    struct reader reader = { .points = xcalloc(1, sizeof(struct delay_points)),
+                             .settings = inspection_settings(inspection, INSPECT_SHAKE) };
+    add_outcomes(&reader, inspection);
     inspection_read(inspection, visit, &reader);
     add_listed(&reader, inspection);
     map_deinit(&reader.known);

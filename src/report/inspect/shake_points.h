@@ -11,7 +11,11 @@ struct delay_point {
     enum shake_point_kind kind; // SHAKE_POINT_KINDS if it is not known to have been reached
 };
 
+// Of the first file from --shake, and of any with the same settings, as a job's other ranks have.
 struct delay_points {
+    uint64_t seed, longest_delay_ns;
+    bool has_failed, has_ended;      // the command of any of those files, and of all
+    size_t other_file_count;         // from --shake, but with other settings
     VECTOR(struct delay_point) list; // by kernel, then offset
 };
 

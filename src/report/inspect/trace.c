@@ -23,7 +23,7 @@ struct group {
 
 struct kernel {
     const struct inspected_function *function; // NULL unless it is shown
-    uint64_t event_count, warp_count, partial_launch_count;
+    uint64_t event_count, warp_count, launch_count, partial_launch_count;
     histogram totals;
     VECTOR(struct group) groups; // largest first
     struct map positions;
@@ -89,8 +89,10 @@ static void on_event(void *context, const struct warp_event *event)
 static void on_launch_end(void *context, const struct inspected_launch *launch, bool is_whole)
 {
     struct kernel *kernel = kernel_of(context, launch);
-    if (kernel)
-        kernel->partial_launch_count += !is_whole;
+    if (!kernel)
+        return;
+    kernel->launch_count++;
+    kernel->partial_launch_count += !is_whole;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -123,7 +125,7 @@ static void *read_kernels(const struct inspect_report *report)
     for (size_t i = 0; i < inspection->function_count; i++) {
         map_deinit(&items[i].positions);
         vector_sort(&items[i].groups, largest_first);
-        if (items[i].function)
+        if (items[i].launch_count)
             items[kernels->count++] = items[i];
     }
     qsort(items, kernels->count, sizeof(*items), busiest_first);
@@ -216,7 +218,7 @@ static void print_kernel(const struct inspect_report *report, const struct kerne
         print_field(width, "  Partial",
                     "%s of %s: the trail reached --max-size or is damaged, or a kernel never ended",
                     format_count(kernel->partial_launch_count).text,
-                    format_counted(kernel->function->launch_count, "launch").text);
+                    format_counted(kernel->launch_count, "launch").text);
     for (size_t i = 0; i < MIN(kernel->groups.count, limit); i++) {
         const struct group *group = &kernel->groups.items[i];
         autofree char *bins = describe_histogram(&group->first.bins);
@@ -270,7 +272,7 @@ static void write_json(const struct inspect_report *report, void *state, struct 
         const struct kernel *kernel = &kernels->items[i];
         struct json_writer row = begin_row(writer);
         write_member(&row, "kernel", json_text(kernel->function->name));
-        write_member(&row, "launches", json_count(kernel->function->launch_count));
+        write_member(&row, "launches", json_count(kernel->launch_count));
         write_member(&row, "partial_launches", json_count(kernel->partial_launch_count));
         write_member(&row, "warps", json_count(kernel->warp_count));
         write_member(&row, "events", json_count(kernel->event_count));

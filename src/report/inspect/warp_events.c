@@ -102,10 +102,16 @@ static void end_launch(struct decoder *decoder, const struct inspected_launch *l
         decoder->visitor->launch_end(decoder->visitor->context, launch, is_whole);
 }
 
+static bool is_wanted(const struct decoder *decoder, const struct inspected_launch *launch)
+{
+    return launch->run->modes & decoder->visitor->modes;
+}
+
 static void visit(void *context, struct inspection_record *record)
 {
     struct decoder *decoder = context;
-    if (record->kind != INSPECTION_TRACE && record->kind != INSPECTION_TRACE_END)
+    if ((record->kind != INSPECTION_TRACE && record->kind != INSPECTION_TRACE_END) ||
+        (record->launch && !is_wanted(decoder, record->launch)))
         return;
     uint8_t *state = record->launch ? &decoder->launch_states[record->launch->index] : NULL;
     if (!state || *state == LAUNCH_ENDED) {
@@ -129,7 +135,7 @@ void warp_events_read(struct inspection *inspection, const struct warp_visitor *
     decoder->launch_states = launch_states;
     inspection_read(inspection, visit, decoder);
     for (size_t i = 0; i < inspection->launch_count; i++)
-        if (launch_states[i] != LAUNCH_ENDED)
+        if (launch_states[i] != LAUNCH_ENDED && is_wanted(decoder, &inspection->launches[i]))
             end_launch(decoder, &inspection->launches[i], false);
 }
 

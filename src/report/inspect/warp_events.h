@@ -27,6 +27,7 @@ struct warp_event {
 };
 
 struct warp_visitor {
+    unsigned modes; // launches that were inspected with none of these are skipped
     void *context;
     void (*event)(void *context, const struct warp_event *event);
     // May be NULL. Called once for each launch, after its events. One that is not whole lacks some:
