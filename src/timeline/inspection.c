@@ -18,6 +18,7 @@ struct reader {
     struct map launches_by_id, kernels_by_name;   // positions plus 1
     struct map stacks;                            // by content
     uint64_t damaged_in_index;
+    uint64_t chunk_offset, loss_offset; // in the file being read: of the chunk, and the last loss
 };
 
 static uint64_t key_of_id(uint32_t process, uint32_t id)
@@ -155,6 +156,7 @@ static void take_launch(struct reader *reader, struct source *source, uint32_t p
 {
     struct inspected_launch launch = { .index = (uint32_t)reader->launches.count,
                                        .run = run_of(reader, source),
+                                       .chunk_offset = reader->chunk_offset,
                                        .process = process };
     launch.kernel = inspection_function(&reader->shown, process, get_varint(payload));
     launch.number = get_varint(payload);
@@ -201,13 +203,20 @@ struct walk {
     void *context;
 };
 
+static void note_loss(struct reader *reader, struct source *source, const struct chunk *chunk)
+{
+    source_note_damage(source, chunk);
+    reader->loss_offset = chunk->offset;
+}
+
 // Returns how many of its records were damaged.
 static uint64_t walk_chunk(struct reader *reader, struct source *source, const struct chunk *chunk,
                            const struct walk *walk)
 {
     struct cursor columns[CHUNK_MAX_COLUMNS];
+    reader->chunk_offset = chunk->offset;
     if (!trail_reader_unpack(source->reader, chunk, columns)) {
-        source_note_damage(source, chunk);
+        note_loss(reader, source, chunk);
         return 0;
     }
     uint64_t damaged = 0;
@@ -219,7 +228,7 @@ static uint64_t walk_chunk(struct reader *reader, struct source *source, const s
         damaged += record.payload.failed;
     }
     if (columns[0].failed || columns[1].failed || cursor_left(&columns[1]))
-        source_note_damage(source, chunk);
+        note_loss(reader, source, chunk);
     return damaged;
 }
 
@@ -231,7 +240,10 @@ static uint64_t walk_sources(struct reader *reader, const struct walk *walk)
         struct source *source = catalog->sources[i].inner;
         if (!source->has_inspection)
             continue;
+        reader->loss_offset = 0;
         for (struct chunk chunk = { 0 }; trail_reader_next(source->reader, &chunk);) {
+            if (chunk.skipped)
+                reader->loss_offset = chunk.offset;
             if (walk->kind == CHUNK_INSPECTED && chunk.header.kind == CHUNK_INSPECTION)
                 reader->shown.record_count += chunk.header.slice_count;
             if (chunk.header.kind != walk->kind)
@@ -330,6 +342,7 @@ static void take_mode_record(struct reader *reader, struct source *source,
         .process = stored->process,
         .payload = stored->payload,
     };
+    record.follows_loss = record.launch && record.launch->chunk_offset < reader->loss_offset;
     walk->visit(walk->context, &record);
     stored->payload.failed = record.payload.failed;
 }

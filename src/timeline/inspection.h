@@ -52,6 +52,7 @@ struct inspected_launch {
     uint32_t process; // in the catalog
     uint32_t tid;
     uint64_t time_ns;
+    uint64_t chunk_offset; // in its file; its records are in later chunks
     // The host's stack, outermost first. Launches with equal stacks have one address.
     const struct sample_frame *frames;
     size_t depth;
@@ -87,7 +88,8 @@ struct inspection_record {
     enum inspection_kind kind;
     const struct inspected_launch *launch; // NULL if the plugin gave none: check it
     uint32_t process;                      // in the catalog
-    struct cursor payload;                 // untrusted and unaligned; lasts only for the call
+    bool follows_loss;     // of a chunk that may have had earlier records of its launch
+    struct cursor payload; // untrusted and unaligned; lasts only for the call
 };
 
 // Visits the records of every mode, each process's in the order in which it sent them. A visitor

@@ -18,6 +18,7 @@ TRACE, TRACE_END = 40, 41
 SHARED, BARRIER, RELEASE, MBARRIER, EXIT = map(
     list(KINDS).index, ["shared", "barrier", "release", "mbarrier", "exit"])
 INIT, ARRIVE, WAIT = 1, 2, 6
+CHUNK_MARK = b"\xf7\xc3\x68\x6b"
 
 
 def varints(*numbers):
@@ -160,6 +161,33 @@ def test_what_may_hide_a_barrier_makes_a_race_only_possible(tmp_path):
         assert (kernel["verdict"], gaps[0], kernel["races"]) == ("undecided", cause, [])
         assert len(kernel["possible_races"]) == 1
         assert "  Possible race, " in run.stderr and "  Not modelled: " in run.stderr
+
+
+@pytest.mark.parametrize("place", [8, -1], ids=["header", "payload"])
+def test_barriers_in_a_damaged_chunk_are_not_taken_for_missing(tmp_path, place):
+    barrier = [event(kind, warp, args=(0, 0)) for kind in (BARRIER, RELEASE) for warp in (0, 1)]
+    script = Script()
+    for name in "damaged", "later":
+        launch = script.launch(name, block=(64, 1, 1))
+        for records in [write(0)], barrier, [read(1), *exits()]:
+            for record in records:
+                script.emit(TRACE, launch, record)
+            script.add("save")
+            script.add("shell", data=b"wc -c <run.trail")
+        script.emit(TRACE_END, launch, varints(1))
+    run = script.play(tmp_path, "--races")
+    whole = run.trail.read_bytes()
+    start, end = map(int, run.stdout.split()[:2])
+    edges = [start + match.start() for match in re.finditer(CHUNK_MARK, whole[start:end])] + [end]
+    verdicts = set()
+    for first, after in zip(edges, edges[1:]):
+        damaged = bytearray(whole)
+        damaged[range(first, after)[place]] ^= 0xff
+        run.trail.write_bytes(damaged)
+        kernels = kernels_in(run.trail)
+        assert kernels["later"]["verdict"] == "partly_checked"
+        verdicts.add((kernels["damaged"]["verdict"], kernels["damaged"]["gaps"][0]["cause"]))
+    assert verdicts - {("partly_checked", "no_sass")} == {("undecided", "damage")}
 
 
 def test_any_events_in_any_order_get_a_verdict(tmp_path):

@@ -150,13 +150,14 @@ static void on_event(void *context, const struct warp_event *event)
     end_line(lines);
 }
 
-static void on_launch_end(void *context, const struct inspected_launch *launch, bool is_whole)
+static void on_launch_end(void *context, const struct inspected_launch *launch,
+                          enum launch_ending ending)
 {
     struct lines *lines = context;
     if (!lines->is_wanted[launch->index])
         return;
     begin_line(lines, "warp_launch_end", launch);
-    put_string(&lines->out, is_whole ? ",\"complete\":true" : ",\"complete\":false");
+    put_string(&lines->out, ending == ENDS_WHOLE ? ",\"complete\":true" : ",\"complete\":false");
     end_line(lines);
 }
 

@@ -72,11 +72,12 @@ static void on_event(void *context, const struct warp_event *event)
     }
 }
 
-static void on_launch_end(void *context, const struct inspected_launch *launch, bool is_whole)
+static void on_launch_end(void *context, const struct inspected_launch *launch,
+                          enum launch_ending ending)
 {
     const struct histogram_visitor *visitor = ((struct counter *)context)->visitor;
     if (visitor->launch_end)
-        visitor->launch_end(visitor->context, launch, is_whole);
+        visitor->launch_end(visitor->context, launch, ending);
 }
 
 void histograms_read(struct inspection *inspection, const struct histogram_visitor *visitor)

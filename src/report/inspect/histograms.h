@@ -27,7 +27,8 @@ struct histogram_visitor {
     void (*warp)(void *context, const struct warp_histogram *warp);
     // These may be NULL.
     void (*event)(void *context, const struct warp_event *event);
-    void (*launch_end)(void *context, const struct inspected_launch *launch, bool is_whole);
+    void (*launch_end)(void *context, const struct inspected_launch *launch,
+                       enum launch_ending ending);
 };
 
 void histograms_read(struct inspection *inspection, const struct histogram_visitor *visitor);

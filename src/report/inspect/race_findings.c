@@ -31,7 +31,6 @@ struct block {
 };
 
 struct analysis {
-    const struct inspection *inspection;
     struct race_findings *findings;
     struct code *codes; // by function
     struct map *blocks; // by launch
@@ -402,7 +401,8 @@ static void on_event(void *context, const struct warp_event *event)
     }
 }
 
-static void on_launch_end(void *context, const struct inspected_launch *launch, bool is_whole)
+static void on_launch_end(void *context, const struct inspected_launch *launch,
+                          enum launch_ending ending)
 {
     struct analysis *analysis = context;
     struct kernel_races *kernel = &analysis->findings->kernels.items[launch->kernel->index];
@@ -410,8 +410,10 @@ static void on_launch_end(void *context, const struct inspected_launch *launch, 
     kernel->kernel = launch->kernel;
     kernel->launches++;
     add_gaps_of_code(analysis, launch->kernel);
-    if (!is_whole)
-        add_gap_at(kernel, RACE_GAP_UNFINISHED, (struct race_site){ 0 });
+    // A missing barrier event would look like a missing barrier.
+    if (ending != ENDS_WHOLE)
+        add_gap_at(kernel, ending == ENDS_DAMAGED ? RACE_GAP_DAMAGE : RACE_GAP_UNFINISHED,
+                   (struct race_site){ 0 });
     map_for_each (entry, &analysis->blocks[launch->index])
         destroy_block(analysis, entry->pointer);
     map_deinit(&analysis->blocks[launch->index]);
@@ -435,9 +437,6 @@ static void conclude(const struct analysis *analysis, struct kernel_races *kerne
         if (site->is_polled)
             add_gap_at(kernel, RACE_GAP_POLLING, *site);
     }
-    // A missing barrier event would look like a missing barrier.
-    if (kernel->gaps & 1U << RACE_GAP_UNFINISHED && analysis->inspection->damaged_records)
-        add_gap_at(kernel, RACE_GAP_DAMAGE, (struct race_site){ 0 });
     // Order that is not modelled can only explain races, and so matters only where there are some.
     if (!kernel->races.count)
         kernel->gaps &= ~(1U << RACE_GAP_FENCE | 1U << RACE_GAP_ATOMIC | 1U << RACE_GAP_BARRIER);
@@ -449,9 +448,7 @@ struct race_findings *race_findings_create(struct inspection *inspection)
     vector_extend_to(&findings->kernels, inspection->function_count);
     autofree struct code *codes = xcalloc(inspection->function_count + 1, sizeof *codes);
     autofree struct map *blocks = xcalloc(inspection->launch_count + 1, sizeof *blocks);
-    struct analysis analysis = {
-        .inspection = inspection, .findings = findings, .codes = codes, .blocks = blocks
-    };
+    struct analysis analysis = { .findings = findings, .codes = codes, .blocks = blocks };
     warp_events_read(inspection,
                      &(struct warp_visitor){ INSPECT_RACES, &analysis, on_event, on_launch_end });
     vector_for_each (kernel, &findings->kernels)

@@ -37,8 +37,8 @@ static const struct {
     [RACE_GAP_BULK_STORE] = { "bulk_store", "writes to a bulk copy's source while it is running" },
     [RACE_GAP_NO_LISTING] = { "no_sass", "bar.arrive, fences and tensor copies, which only the "
                                          "SASS shows" },
-    [RACE_GAP_UNFINISHED] = { "unfinished", "the end of a launch: the trail reached --max-size, or "
-                                            "the kernel never ended" },
+    [RACE_GAP_UNFINISHED] = { "unfinished", "the end of a launch: the trail was cut or reached "
+                                            "--max-size, or the kernel never ended" },
     [RACE_GAP_LIMIT] = { "limit", "accesses beyond the analysis's limits of size" },
 };
 

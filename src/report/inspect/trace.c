@@ -86,13 +86,14 @@ static void on_event(void *context, const struct warp_event *event)
         *vector_push(&kernel->opening) = *event;
 }
 
-static void on_launch_end(void *context, const struct inspected_launch *launch, bool is_whole)
+static void on_launch_end(void *context, const struct inspected_launch *launch,
+                          enum launch_ending ending)
 {
     struct kernel *kernel = kernel_of(context, launch);
     if (!kernel)
         return;
     kernel->launch_count++;
-    kernel->partial_launch_count += !is_whole;
+    kernel->partial_launch_count += ending != ENDS_WHOLE;
 }
 
 static int largest_first(const void *left, const void *right)

@@ -95,11 +95,15 @@ static void read_events(struct decoder *decoder, struct inspection_record *recor
 }
 
 static void end_launch(struct decoder *decoder, const struct inspected_launch *launch,
-                       bool is_whole)
+                       bool has_all_exits)
 {
+    enum launch_ending ending = decoder->launch_states[launch->index] == LAUNCH_DAMAGED
+                                    ? ENDS_DAMAGED
+                                : has_all_exits ? ENDS_WHOLE
+                                                : ENDS_EARLY;
     decoder->launch_states[launch->index] = LAUNCH_ENDED;
     if (decoder->visitor->launch_end)
-        decoder->visitor->launch_end(decoder->visitor->context, launch, is_whole);
+        decoder->visitor->launch_end(decoder->visitor->context, launch, ending);
 }
 
 static bool is_wanted(const struct decoder *decoder, const struct inspected_launch *launch)
@@ -116,13 +120,16 @@ static void visit(void *context, struct inspection_record *record)
     uint8_t *state = record->launch ? &decoder->launch_states[record->launch->index] : NULL;
     if (!state || *state == LAUNCH_ENDED) {
         cursor_fail(&record->payload);
-    } else if (record->kind == INSPECTION_TRACE) {
+        return;
+    }
+    if (record->follows_loss)
+        *state = LAUNCH_DAMAGED;
+    if (record->kind == INSPECTION_TRACE) {
         read_events(decoder, record);
         if (record->payload.failed)
             *state = LAUNCH_DAMAGED;
     } else {
-        bool has_all_exits = get_below(&record->payload, 2);
-        end_launch(decoder, record->launch, has_all_exits && *state == LAUNCH_OPEN);
+        end_launch(decoder, record->launch, get_below(&record->payload, 2));
     }
 }
 

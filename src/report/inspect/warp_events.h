@@ -26,13 +26,19 @@ struct warp_event {
     const uint8_t *values;
 };
 
+enum launch_ending {
+    ENDS_WHOLE,
+    ENDS_EARLY,   // the trail was cut or reached its size limit, or the kernel never ended
+    ENDS_DAMAGED, // events may be missing from anywhere in it
+};
+
 struct warp_visitor {
     unsigned modes; // launches that were inspected with none of these are skipped
     void *context;
     void (*event)(void *context, const struct warp_event *event);
-    // May be NULL. Called once for each launch, after its events. One that is not whole lacks some:
-    // the trail reached its size limit or is damaged, or the kernel never ended.
-    void (*launch_end)(void *context, const struct inspected_launch *launch, bool is_whole);
+    // May be NULL. Called once for each launch, after its events.
+    void (*launch_end)(void *context, const struct inspected_launch *launch,
+                       enum launch_ending ending);
 };
 
 // Events of different blocks and launches interleave.
