@@ -12,6 +12,7 @@ import race_kernels
 from inspection_player import Script
 from pretend_device import KINDS, READS, WRITES
 from race_kernels import kernels_in
+from test_inspect import fake_nvdisasm
 
 FIXTURES = harness.ROOT / "tests" / "fixtures" / "inspect"
 TRACE, TRACE_END = 40, 41
@@ -51,19 +52,24 @@ def exits(block=0):
 
 
 def play(folder, *launches, name="kernel", grid=(1, 1, 1), ends=True):
+    """`kernel` has SASS, with nothing in it that synchronises. Any other name has none."""
+    (folder / "kernel.c").write_text("void kernel(void) {}\n")
+    harness.run("gcc", "-c", "kernel.c", cwd=folder)
     script = Script()
+    code = script.code((folder / "kernel.o").read_bytes())
     for records in launches:
-        launch = script.launch(name, grid=grid, block=(64, 1, 1))
+        launch = script.launch(name, code, grid=grid, block=(64, 1, 1))
         for record in records:
             script.emit(TRACE, launch, record)
         if ends:
             script.emit(TRACE_END, launch, varints(1))
-    return script.play(folder, "--races")
+    env = fake_nvdisasm(folder, r"printf '\t.section\t.text,\n/*0000*/ NOP ;\n'")
+    return script.play(folder, "--races", env=env)
 
 
 def only_kernel(run):
     [kernel] = harness.report(run.trail)["inspect"]["races"]["kernels"]
-    return kernel, [gap["cause"] for gap in kernel["gaps"] if gap["cause"] != "no_sass"]
+    return kernel, [gap["cause"] for gap in kernel["gaps"]]
 
 
 def csv_rows(trail):
@@ -190,6 +196,12 @@ def test_barriers_in_a_damaged_chunk_are_not_taken_for_missing(tmp_path, place):
     assert verdicts - {("partly_checked", "no_sass")} == {("undecided", "damage")}
 
 
+def test_without_sass_a_fence_may_be_unseen_so_a_race_is_only_possible(tmp_path):
+    kernel, gaps = only_kernel(play(tmp_path, [write(0), read(1), *exits()], name="unlisted"))
+    assert (kernel["verdict"], gaps, kernel["races"]) == ("undecided", ["no_sass"], [])
+    assert len(kernel["possible_races"]) == 1
+
+
 def test_any_events_in_any_order_get_a_verdict(tmp_path):
     numbers = random.Random(6)
     extremes = [0, 1, 2, 6, 8, 64, 512, 2**18, 2**24 - 1, 2**32 - 1, 2**62]
@@ -207,5 +219,5 @@ def test_a_kernels_name_stays_text(tmp_path):
     run = play(tmp_path, [write(0), read(1), *exits()], name='=a,"b"\x1b[2J')
     assert "\x1b" not in run.stderr
     rows = csv_rows(run.trail)
-    assert [row["finding"] for row in rows] == ["race", "no_sass"]
+    assert [row["finding"] for row in rows] == ["possible_race", "no_sass"]
     assert rows[0]["kernel"].startswith("'=a,\"b\"") and rows[0]["other_action"] == "read"

@@ -72,5 +72,8 @@ void race_findings_destroy(struct race_findings *findings);
 
 static inline bool races_are_certain(const struct kernel_races *kernel)
 {
+    // Only the SASS would show a fence that explains them.
+    if (kernel->races.count && kernel->gaps & 1U << RACE_GAP_NO_LISTING)
+        return false;
     return !(kernel->gaps & ((1U << RACE_FIRST_HIDING_GAP) - 1));
 }
