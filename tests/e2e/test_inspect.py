@@ -8,6 +8,7 @@ import random
 import re
 import shutil
 import signal
+import struct
 import sys
 
 import pytest
@@ -360,6 +361,16 @@ def test_report_filters_by_name_and_refuses_what_does_not_apply(tmp_path):
                              (["--to", "1ms"], "no times or threads to select")]:
         assert message in ticktrail("report", *options, recording.trail, status=1).stderr
     ticktrail("report", "--mode", "fast", recording.trail, status=2)
+
+
+def test_the_time_to_list_every_kernels_memory_follows_their_number(tmp_path):
+    script, memory_record = Script(), 32
+    for function in range(1, 20_001):
+        script.emit(memory_record, script.launch(f"k{function}"), b"".join(
+            struct.pack("<II4Q", function, 16 * i, 1, 1, 1, 2 + i) for i in range(10)))
+    text = ticktrail("report", "--limit", "all", script.play(tmp_path).trail, timeout=20).stdout
+    last = text.split("\nk20000\n")[1].splitlines()[1:]
+    assert [int(row.split()[3]) for row in last] == list(range(11, 1, -1))
 
 
 def test_names_stay_text(tmp_path):

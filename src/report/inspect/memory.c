@@ -19,11 +19,13 @@ struct row {
     struct instruction instruction; // the first
     unsigned flags;
     uint64_t requests, needed, taken;
+    const struct row *next; // of its function, once they are sorted
 };
 
 struct rows {
     const struct inspect_report *report;
-    VECTOR(struct row) list; // worst first
+    VECTOR(struct row) list;  // worst first
+    const struct row **worst; // by function
     struct map positions;
 };
 
@@ -100,6 +102,12 @@ static void *read_rows(const struct inspect_report *report)
     inspection_read(report->inspection, add_record, rows);
     map_deinit(&rows->positions);
     vector_sort(&rows->list, worst_first);
+    rows->worst = xcalloc(report->inspection->function_count + 1, sizeof(const struct row *));
+    for (size_t i = rows->list.count; i--;) {
+        struct row *row = &rows->list.items[i];
+        row->next = rows->worst[row->function->index];
+        rows->worst[row->function->index] = row;
+    }
     return rows;
 }
 
@@ -107,6 +115,7 @@ static void destroy(void *state)
 {
     struct rows *rows = state;
     vector_deinit(&rows->list);
+    free(rows->worst);
     free(rows);
 }
 
@@ -121,17 +130,15 @@ static const char *access_name(const struct row *row)
 }
 
 // A function's rows of one space.
-static void print_table(const struct inspect_report *report, const struct rows *rows,
-                        const struct inspected_function *function, unsigned space)
+static void print_table(const struct inspect_report *report, const struct row *worst,
+                        unsigned space)
 {
     size_t count = 0, limit = inspect_limit(report, USUAL_LINES);
     int width = sizeof("wavefronts") - 1;
-    vector_for_each (row, &rows->list)
-        if (row->function == function)
-            width = MAX(width, (int)strlen(format_count(row->taken).text));
-    vector_for_each (row, &rows->list) {
-        if (row->function != function || (row->flags & MEMORY_IS_SHARED) != space ||
-            count++ >= limit)
+    for (const struct row *row = worst; row; row = row->next)
+        width = MAX(width, (int)strlen(format_count(row->taken).text));
+    for (const struct row *row = worst; row; row = row->next) {
+        if ((row->flags & MEMORY_IS_SHARED) != space || count++ >= limit)
             continue;
         if (count == 1)
             printf("  %-6s  %*s  %*s  %*s  %6s\n", space ? "Shared" : "Global", width, "requests",
@@ -155,19 +162,15 @@ static void print_text(const struct inspect_report *report, void *state)
                     rows->list.count ? "Global memory is counted in sectors of 32 bytes. In shared "
                                        "memory, each bank conflict costs one more wavefront."
                                      : "No selected instruction accessed global or shared memory.");
-    autofree bool *is_shown = xcalloc(report->inspection->function_count + 1, sizeof(*is_shown));
     size_t count = 0, limit = inspect_limit(report, USUAL_FUNCTIONS);
     vector_for_each (row, &rows->list) {
-        if (is_shown[row->function->index])
-            continue;
-        is_shown[row->function->index] = true;
-        if (count++ >= limit)
+        if (row != rows->worst[row->function->index] || count++ >= limit)
             continue;
         autofree char *name = describe_function(report, row->function, 0);
         printf("\n%s\n", name);
         unsigned worse_space = row->flags & MEMORY_IS_SHARED;
-        print_table(report, rows, row->function, worse_space);
-        print_table(report, rows, row->function, worse_space ^ MEMORY_IS_SHARED);
+        print_table(report, row, worse_space);
+        print_table(report, row, worse_space ^ MEMORY_IS_SHARED);
     }
     print_hidden(count > limit ? count - limit : 0);
 }
