@@ -385,6 +385,34 @@ def test_names_stay_text(tmp_path):
     assert len({len(row) for row in csv.reader(io.StringIO(table))}) == 1
 
 
+@pytest.mark.parametrize("mode", ["--races", "--trace", "--memory", "--instructions", "--stalls",
+                                  "--hang=1", "--shake-replay=pattern"])
+def test_names_and_source_text_stay_text_in_every_view(tmp_path, mode):
+    source = tmp_path / "=a,b.cu"
+    source.write_bytes(b'extern "C" __global__ void k(int *p) { *p = 1; } // \x1b[2J"\xff\r\n')
+    (tmp_path / "pattern").write_text("seed 1\ndelay 1us\npoint all")
+    script = Script()
+    launches = [script.launch("k", script.code(cubin(source))), script.launch("=k\x1b\",\udcff")]
+    for function, launch in enumerate(launches, 1):
+        counts = struct.pack("<4IQ", function, 1, 16, 0, 5)
+        for kind, payload in [
+                (16, counts), (24, counts), (32, struct.pack("<II4Q", function, 16, 1, 1, 1, 1)),
+                (40, bytes([7, function, 16, 0, 1, 4, 0, 0, *[8] * 31, 0])), (48, bytes(16)),
+                (49, struct.pack("<3I6BH6I", *[0] * 5, 1, *[0] * 4, function, 16, *[0] * 4)),
+                (64, struct.pack("<II", 16, 0))]:
+            script.emit(kind, launch, payload)
+    recording = script.play(tmp_path, mode)
+    assert inspected(recording)["damaged_records"] == 0
+    text = ticktrail("report", "--full-names", recording.trail).stdout
+    assert mode == "--races" or '// \\x1b[2J"\\xff\n' in text
+    assert not set(text + recording.stderr) & set("\x1b\udcff")
+    table = ticktrail("report", "--format", "csv", recording.trail).stdout
+    rows = list(csv.reader(io.StringIO(table)))
+    assert len({len(row) for row in rows}) == 1 and "'=k\x1b\",\\xff" in rows[1] + rows[-1]
+    for line in ticktrail("export", recording.trail, "--to=ndjson", "-o-").stdout.splitlines():
+        json.loads(line.encode())
+
+
 def test_every_other_command_reads_the_trail(tmp_path):
     trail = five_launches().play(tmp_path, "--launch", "1").trail
     assert "Inspected   2 of 5 launches, with --memory\n" in ticktrail("info", trail).stdout

@@ -1,9 +1,9 @@
 #include "report/inspect/races.h"
 
-#include "report/csv_cell.h"
 #include "report/inspect/places.h"
 #include "report/inspect/race_findings.h"
 #include "report/layout.h"
+#include "report/report.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -198,11 +198,8 @@ static void write_json(const struct inspect_report *report, void *state, struct 
 // Up to the count.
 static void start_csv_row(const struct kernel_races *kernel, const char *finding)
 {
-    byte_buffer name = { 0 };
-    csv_append_cell(&name, kernel->kernel->name);
-    fwrite(name.items, 1, name.count, stdout);
-    vector_deinit(&name);
-    printf(",%s,%s,", verdict_of(kernel), finding);
+    csv_put_text(kernel->kernel->name, ",");
+    printf("%s,%s,", verdict_of(kernel), finding);
 }
 
 static void put_csv_site(const struct race_site *site, const char *action, const char *after)
