@@ -218,6 +218,14 @@ def test_sources_may_have_any_name_a_bom_and_crlf(tmp_path, name):
         {(str(source), 'extern "C" __global__ void k(int *p) { *p = 1; }')}
 
 
+def test_a_long_source_line_is_cut_between_characters(tmp_path):
+    start = 'extern "C" __global__ void k(int *p) { *p = 1; } // '
+    (tmp_path / "long.cu").write_bytes((start + "日" * 100).encode())
+    script = Script()
+    script.launch("k", script.code(cubin(tmp_path / "long.cu")))
+    assert {row["source"] for row in listing(script.play(tmp_path))} == {start + "日" * 49}
+
+
 def test_without_lineinfo_it_says_that_offsets_stand_for_lines(tmp_path):
     script = Script()
     script.launch("count", script.code(cubin("kernels.cu", lineinfo=False)))

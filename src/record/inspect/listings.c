@@ -130,11 +130,12 @@ static void take_output(struct listings *listings, const struct disassembly *run
 {
     autofree char *output = read_all(run->output);
     autofree char *errors = read_all(run->errors);
+    cleanup(source_texts_deinit) struct source_texts sources = { 0 };
     byte_buffer listing = { 0 };
     vector_for_each (function, &run->functions) {
         listing.count = 0;
         put_varint(&listing, function->key);
-        if (sass_put_listing(output, &function->place, &listing))
+        if (sass_put_listing(output, &function->place, &sources, &listing))
             listings->store(listings->context, cursor_over(listing.items, listing.count));
         else
             sink_notice(listings->sink, "some functions have no SASS or source lines: %s %s%.*s",

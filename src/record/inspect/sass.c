@@ -1,7 +1,6 @@
 #include "record/inspect/sass.h"
 
 #include "base/map.h"
-#include "record/inspect/source_text.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -31,7 +30,7 @@ struct parser {
     struct map line_numbers;     // from 1
     uint32_t line;
     byte_buffer lines;
-    struct source_texts sources;
+    struct source_texts *sources;
 };
 
 // Intrinsics are inlined from such files, and their caller's line says more than theirs.
@@ -52,7 +51,7 @@ static uint32_t number_line(struct parser *parser, const struct place *place, ui
     struct map_entry *entry = map_insert(&parser->line_numbers, key);
     if (!entry->value) {
         entry->value = parser->line_numbers.count;
-        autofree char *text = source_text(&parser->sources, place->file, place->line);
+        autofree char *text = source_text(parser->sources, place->file, place->line);
         put_text(&parser->lines, place->file);
         put_varint(&parser->lines, place->line);
         put_text(&parser->lines, text);
@@ -177,13 +176,14 @@ static void put_listing(const struct parser *parser, byte_buffer *out)
     }
 }
 
-bool sass_put_listing(const char *output, const struct sass_function *function, byte_buffer *out)
+bool sass_put_listing(const char *output, const struct sass_function *function,
+                      struct source_texts *sources, byte_buffer *out)
 {
     autofree char *heading = xasprintf("\t.section\t%s,", function->section);
     const char *at = strstr(output, heading);
     if (!at)
         return false;
-    struct parser parser = { .function = function };
+    struct parser parser = { .function = function, .sources = sources };
     for (at = strchrnul(at, '\n'); *at && !after(at + 1, "\t.section\t");) {
         const char *end = strchrnul(at + 1, '\n');
         autofree char *line = xstrndup(at + 1, (size_t)(end - at - 1));
@@ -202,6 +202,5 @@ bool sass_put_listing(const char *output, const struct sass_function *function, 
     vector_deinit(&parser.lines);
     map_deinit(&parser.labels);
     map_deinit(&parser.line_numbers);
-    source_texts_deinit(&parser.sources);
     return is_listed;
 }

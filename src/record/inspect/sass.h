@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "record/inspect/source_text.h"
 
 enum {
     SASS_MAX_LISTING_BYTES = 32 << 20,
@@ -15,4 +16,5 @@ struct sass_function {
 
 // `output` is from nvdisasm -c -gi -hex. It reads the source files that are named there. False if
 // the output has none of the function's instructions, or more than a listing can hold.
-bool sass_put_listing(const char *output, const struct sass_function *function, byte_buffer *out);
+bool sass_put_listing(const char *output, const struct sass_function *function,
+                      struct source_texts *sources, byte_buffer *out);

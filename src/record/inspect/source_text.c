@@ -45,6 +45,9 @@ char *source_text(struct source_texts *texts, const char *path, uint32_t line)
     const char *text = line && line <= file->lines.count ? file->lines.items[line - 1] : "";
     text += strspn(text, " \t");
     size_t size = strnlen(text, MAX_LINE_BYTES);
+    // Cut between characters, which have up to three bytes after their first.
+    for (int i = 0; i < 3 && size && (text[size] & 0xc0) == 0x80; i++)
+        size--;
     while (size && isspace((unsigned char)text[size - 1]))
         size--;
     return xstrndup(text, size);
