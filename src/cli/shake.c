@@ -181,12 +181,14 @@ struct error *shake_search(struct inspect_request *request, int *ret_wait_status
     if (request->record.options.place.launcher)
         return error_create("--shake runs its command many times, so it must start the launcher: "
                             "ticktrail inspect --shake -- mpirun ...");
-    struct shake_runner runner = { .request = request };
+    struct shake_runner runner;
+    shake_runner_init(&runner, request);
     struct search search = { .runner = &runner };
     struct error *error =
         try_seeds(&search, settings_number(request->settings, "shake-seed", 1),
                   settings_number(request->settings, "shake-runs", DEFAULT_SEEDS));
     shake_pattern_deinit(&search.all);
+    shake_runner_deinit(&runner);
     if (!error && !runner.interruption)
         say("%s has the last run%s, of %u in all", request->record.options.path,
             runner.kept_wait_status ? " that failed" : "", runner.run_count);

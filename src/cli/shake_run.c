@@ -19,6 +19,32 @@ struct outcome {
     char error[1024];
 };
 
+void shake_runner_init(struct shake_runner *runner, struct inspect_request *request)
+{
+    *runner = (struct shake_runner){ .request = request };
+    sigemptyset(&runner->endings);
+    static const int endings[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        struct sigaction action;
+        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&runner->endings, endings[i]);
+    }
+    sigprocmask(SIG_BLOCK, &runner->endings, &runner->original_mask);
+}
+
+static bool is_interrupted(struct shake_runner *runner)
+{
+    for (int number; (number = sigtimedwait(&runner->endings, NULL, &(struct timespec){ 0 })) > 0;)
+        runner->interruption = number;
+    return runner->interruption;
+}
+
+void shake_runner_deinit(struct shake_runner *runner)
+{
+    is_interrupted(runner);
+    sigprocmask(SIG_SETMASK, &runner->original_mask, NULL);
+}
+
 // The recorder changes its process for good.
 static _Noreturn void record_in_child(const struct shake_runner *runner, const char *path,
                                       const struct shake_pattern *pattern, struct outcome *outcome)
@@ -61,15 +87,8 @@ static struct error *record(struct shake_runner *runner, const char *path,
         mmap(NULL, sizeof(*outcome), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (outcome == MAP_FAILED)
         out_of_memory();
-    sigset_t awaited, original;
-    sigemptyset(&awaited);
+    sigset_t awaited = runner->endings, original;
     sigaddset(&awaited, SIGCHLD);
-    static const int endings[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        struct sigaction action;
-        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&awaited, endings[i]);
-    }
     sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &awaited, &original);
     pid_t child = fork();
@@ -79,7 +98,7 @@ static struct error *record(struct shake_runner *runner, const char *path,
     if (child < 0)
         error = error_create("cannot start a run: %s", strerror(errno));
     signal(SIGCHLD, on_child);
-    sigprocmask(SIG_SETMASK, &original, NULL);
+    sigprocmask(SIG_SETMASK, child ? &original : &runner->original_mask, NULL);
     if (!child)
         record_in_child(runner, path, pattern, outcome);
     if (!error && !outcome->has_run) {
@@ -125,6 +144,8 @@ struct error *shake_run(struct shake_runner *runner, const struct shake_pattern 
                         bool *ret_has_failed)
 {
     *ret_has_failed = false;
+    if (is_interrupted(runner))
+        return NULL;
     const char *path = runner->request->record.options.path;
     cleanup(new_file_close) struct new_file trail;
     struct error *error = new_file_open(&trail, path);
@@ -134,7 +155,7 @@ struct error *shake_run(struct shake_runner *runner, const struct shake_pattern 
         return error_create("--shake reads its trails back, so %s must be a file", path);
     int wait_status;
     runner->run_count++;
-    if ((error = record(runner, trail.temporary, pattern, &wait_status)) || runner->interruption)
+    if ((error = record(runner, trail.temporary, pattern, &wait_status)) || is_interrupted(runner))
         return error;
     *ret_has_failed = wait_status;
     if (reached && (error = add_reached(trail.temporary, reached)))

@@ -3,13 +3,22 @@
 
 #include "cli/shake_pattern.h"
 
+#include <signal.h>
+
 struct shake_runner {
     struct inspect_request *request; // whose path gets the trail that is kept
 
     unsigned run_count;
     int kept_wait_status;
     int interruption; // the signal that we got, or 0. The run that it ended has not failed
+
+    sigset_t endings, original_mask;
 };
+
+// Between these, a signal that would end us becomes the `interruption`, also if no run is under
+// way.
+void shake_runner_init(struct shake_runner *runner, struct inspect_request *request);
+void shake_runner_deinit(struct shake_runner *runner);
 
 enum shake_keeping {
     KEEP_ALWAYS,

@@ -1,10 +1,12 @@
 """The search, the reduction and the pattern file of `inspect --shake`, on a pretend race."""
 
 import csv
+import os
 import signal
 import struct
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -100,6 +102,21 @@ def test_a_signal_ends_the_search_and_is_no_failure(tmp_path):
         assert process.wait(20) == -signal.SIGTERM
     assert [path.name for path in tmp_path.iterdir()] == ["run.trail"]
     assert view(tmp_path)["seed"] == 1
+
+
+def test_a_signal_between_two_runs_keeps_the_search_too(tmp_path):
+    os.mkfifo(tmp_path / "run.shake")  # holds the search when it first saves its pattern
+    with subprocess.Popen([harness.TICKTRAIL, "inspect", "--shake", "--shake-seed", "3", "-o",
+                           "run.trail", "--", *command("0x1a0")], cwd=tmp_path, text=True,
+                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        deadline = time.monotonic() + 20
+        while not ((tmp_path / "run.trail").exists() and view(tmp_path)["failed"]):
+            assert time.monotonic() < deadline
+        process.terminate()
+        with open(os.open(tmp_path / "run.shake", os.O_RDWR)):
+            stderr = process.communicate(timeout=20)[1]
+    assert process.returncode == -signal.SIGTERM
+    assert "stopped reducing at 40 of 40 delay points after 0 runs" in stderr
 
 
 @pytest.mark.parametrize("words, status, message", [
