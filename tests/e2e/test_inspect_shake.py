@@ -187,6 +187,16 @@ def test_damaged_records_are_counted(tmp_path):
     assert [point["offset"] for point in found["shake"]["points"]] == [16]
 
 
+@pytest.mark.parametrize("point, is_reached", [("race 16", True), ("race 32", False),
+                                               ("renamed 16", False)])
+def test_a_replay_that_delays_nothing_says_so(tmp_path, point, is_reached):
+    script = Script()
+    script.emit(SHAKE, script.launch("race"), struct.pack("<II", 16, 0), times=int(is_reached))
+    (tmp_path / "old").write_text(f"seed 1\ndelay 1us\npoint {point}")
+    text = script.play(tmp_path, "--shake-replay", "old").stderr
+    assert ("nothing was delayed" in text) != is_reached
+
+
 def test_trails_add_up_only_if_they_have_the_same_delays(tmp_path):
     for name, seed, cause, status in ("a", 3, "0x10", 0), ("b", 3, "0x1a0", 7), ("c", 4, "0x10", 0):
         (tmp_path / "pattern").write_text(f"seed {seed}\ndelay 1us\npoint race {0x1d0 - 16 * seed}")

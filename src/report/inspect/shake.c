@@ -29,6 +29,14 @@ static void destroy(void *points)
     delay_points_destroy(points);
 }
 
+static bool has_reached_any(const struct delay_points *points)
+{
+    vector_for_each (point, &points->list)
+        if (point->kind != SHAKE_POINT_KINDS)
+            return true;
+    return false;
+}
+
 static void print_text(const struct inspect_report *report, void *state)
 {
     const struct delay_points *points = state;
@@ -43,6 +51,9 @@ static void print_text(const struct inspect_report *report, void *state)
                format_counted(points->list.count, "point").text);
     else
         printf("  The command %s with no delays.\n", outcome);
+    if (delay_ns && points->has_ended && !points->has_failed && !has_reached_any(points))
+        puts("  No point was reached, so nothing was delayed. If the kernel has changed, search "
+             "again.");
     if (points->other_file_count)
         printf("  This leaves out %s with other delays or options.\n",
                format_counted(points->other_file_count, "trail").text);
