@@ -11,10 +11,12 @@ enum {
     MIN_HANG_NS = 500 * 1000 * 1000
 };
 
-// Digits only, with an optional 0x: strtoull() would take a sign, and 010 as octal.
+// Digits only, with an optional 0x or the reports' +0x: strtoull() would take a minus, and 010 as
+// octal.
 static bool read_number(const char **at, uint64_t *ret)
 {
     *at += strspn(*at, " ");
+    *at += !strncmp(*at, "+0x", 3);
     if (!isdigit((unsigned char)**at))
         return false;
     char *end;
@@ -136,6 +138,9 @@ static struct error *take_offsets(struct inspect_request *request, const char *n
     uint64_t first, last;
     if (!read_range(&at, UINT32_MAX, &first, &last) || *at)
         return error_create("--%s takes one range, as in 0x100-0x2f0, not '%s'", name, text);
+    // --kernel, --launch and --kind add up, so a second range must not silently replace the first.
+    if (settings_find(request->settings, name))
+        return error_create("--%s takes one range, and was given twice", name);
     inspect_request_set(request, name, "%" PRIu64 "-%" PRIu64, first, last);
     return NULL;
 }

@@ -61,6 +61,7 @@ def five_launches():
     ("--launch 99999999999999999999", "--launch takes numbers from 1"),
     ("--offsets 0x20-0x10", "--offsets takes one range"),
     ("--offsets 0x100000000", "--offsets takes one range"),
+    ("--offsets 0-16 --offsets 64-", "--offsets takes one range, and was given twice"),
     ("--kind loads", "--kind takes global, shared"),
     ("--kernel=", "--kernel takes one line"),
     ("--pid 1", "unknown option --pid"),
@@ -69,6 +70,12 @@ def test_bad_options_are_refused_before_the_command_runs(tmp_path, options, mess
     result = ticktrail("inspect", *options.split(), "--", "touch", "ran", cwd=tmp_path, status=2)
     assert message in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_offsets_may_be_copied_from_a_report(tmp_path):
+    result = ticktrail("inspect", "--offsets", "+0x0100-+0x02f0", "printenv", "TICKTRAIL_INSPECT",
+                       cwd=tmp_path)
+    assert "offsets=256-752\n" in result.stdout
 
 
 def test_it_ends_as_the_command_did_and_leaves_its_output_alone(tmp_path):
