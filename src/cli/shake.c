@@ -189,6 +189,9 @@ struct error *shake_search(struct inspect_request *request, int *ret_wait_status
                   settings_number(request->settings, "shake-runs", DEFAULT_SEEDS));
     shake_pattern_deinit(&search.all);
     shake_runner_deinit(&runner);
+    // A trail at that path is then an earlier command's.
+    if (!runner.has_kept)
+        inspect_request_set(request, "no-report", "1");
     if (!error && !runner.interruption)
         say("%s has the last run%s, of %u in all", request->record.options.path,
             runner.kept_wait_status ? " that failed" : "", runner.run_count);

@@ -162,6 +162,7 @@ struct error *shake_run(struct shake_runner *runner, const struct shake_pattern 
         return not_the_commands(error);
     if (keeping == KEEP_FAILURE && !wait_status)
         return NULL;
+    runner->has_kept = true;
     runner->kept_wait_status = wait_status;
     return not_the_commands(new_file_keep(&trail));
 }

@@ -9,6 +9,7 @@ struct shake_runner {
     struct inspect_request *request; // whose path gets the trail that is kept
 
     unsigned run_count;
+    bool has_kept; // a trail
     int kept_wait_status;
     int interruption; // the signal that we got, or 0. The run that it ended has not failed
 

@@ -104,6 +104,17 @@ def test_a_signal_ends_the_search_and_is_no_failure(tmp_path):
     assert view(tmp_path)["seed"] == 1
 
 
+def test_a_signal_in_the_first_run_shows_no_older_trail(tmp_path):
+    shake(tmp_path, "always")
+    with subprocess.Popen([harness.TICKTRAIL, "inspect", "--shake", "-o", "run.trail", "sh", "-c",
+                           "echo; exec sleep 60"], cwd=tmp_path, text=True, stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE) as process:
+        assert process.stdout and process.stdout.readline()
+        process.terminate()
+        assert "Delay points" not in process.communicate(timeout=20)[1]
+    assert (process.returncode, view(tmp_path)["failed"]) == (-signal.SIGTERM, True)
+
+
 def test_a_signal_between_two_runs_keeps_the_search_too(tmp_path):
     os.mkfifo(tmp_path / "run.shake")  # holds the search when it first saves its pattern
     with subprocess.Popen([harness.TICKTRAIL, "inspect", "--shake", "--shake-seed", "3", "-o",
