@@ -178,6 +178,7 @@ static void take_launch(struct reader *reader, struct source *source, uint32_t p
     reader->functions.items[launch.kernel->index]->launch_count++;
     kernel_named(reader, launch.kernel->mangled_name, launch.kernel->name)->inspected_count++;
     *vector_push(&reader->launches) = launch;
+    reader->shown.has_several_processes |= process != reader->launches.items[0].process;
     map_insert(&reader->launches_by_id, key_of_id(process, id))->value = reader->launches.count;
 }
 

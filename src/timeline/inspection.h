@@ -73,8 +73,9 @@ struct inspection {
     const struct source_line *const *lines;  // the first is the unknown line
     const struct seen_kernel *kernels;
     size_t function_count, launch_count, line_count, kernel_count;
-    uint64_t record_count;    // of the modes
-    uint64_t damaged_records; // the most that a pass has found
+    bool has_several_processes; // with launches, which each numbers for itself
+    uint64_t record_count;      // of the modes
+    uint64_t damaged_records;   // the most that a pass has found
 };
 
 // Quick if no file is from `inspect`. Close it before the timeline.

@@ -56,6 +56,8 @@ def test_warps_are_grouped_by_what_they_do(tmp_path):
                                             for block in range(6)]
     table = rows(run.trail)
     assert len(table) == 32 and all(None not in [*row, *row.values()] for row in table)
+    assert (found["launch"], found["number"]) == (0, 1)
+    assert (table[0]["kernel"], table[0]["number"]) == ("'=k\x1b", "1")
     keys = ["block_x", "warp", "state", "barrier", "expected_threads"]
     assert [table[6][key] for key in keys] == ["0", "1", "waiting", "2", "256"]
 

@@ -126,7 +126,7 @@ def test_a_race_names_its_first_launch_block_warps_and_byte(tmp_path):
     assert (kernel["launches"], kernel["accesses"], gaps) == (3, 5, [])
     assert [(each["action"], each["warp"], each["offset"]) for each in race.pop("accesses")] == [
         ("write", 1, 0x10), ("read", 0, 0x20)]
-    assert race == {"count": 2, "launch": 2, "block": [1, 0, 1], "address": 0x440}
+    assert race == {"count": 2, "launch": 1, "number": 2, "block": [1, 0, 1], "address": 0x440}
     assert "kernel: 1 race (3 launches, 5 accesses)\n" in run.stderr
     assert "Race, 2 times. First in launch 2, block (1,0,1), at 0x440:\n" in run.stderr
 
@@ -221,3 +221,16 @@ def test_a_kernels_name_stays_text(tmp_path):
     rows = csv_rows(run.trail)
     assert [row["finding"] for row in rows] == ["possible_race", "no_sass"]
     assert rows[0]["kernel"].startswith("'=a,\"b\"") and rows[0]["other_action"] == "read"
+
+
+def test_a_race_in_a_job_names_its_process(tmp_path):
+    trails = []
+    for rank, records in enumerate([[write(0)], [write(0), read(1)]]):
+        (tmp_path / str(rank)).mkdir()
+        trails.append(play(tmp_path / str(rank), [*records, *exits()]).trail)
+    found = harness.report(*trails)["inspect"]
+    [race] = found["races"]["kernels"][0]["races"]
+    [alone] = harness.report(trails[1])["inspect"]["launches"]
+    assert (found["launches"][race["launch"]]["pid"], race["number"]) == (alone["pid"], 1)
+    text = harness.ticktrail("report", *trails).stdout
+    assert f"First in launch 1 of pid {alone['pid']}, " in text

@@ -3,6 +3,7 @@
 #include "report/inspect/hang_stalls.h"
 #include "report/inspect/places.h"
 #include "report/layout.h"
+#include "report/report.h"
 
 #include <inttypes.h>
 
@@ -196,7 +197,8 @@ static void write_json(const struct inspect_report *report, void *state, struct 
             continue;
         struct json_writer row = begin_row(writer);
         write_member(&row, "kernel", json_text(stall->launch->kernel->name));
-        write_member(&row, "launch", json_count(stall->launch->number));
+        write_member(&row, "launch", json_count(stall->launch->index));
+        write_member(&row, "number", json_count(stall->launch->number));
         write_member(&row, "verdict", json_string(verdict_keys[stall->verdict]));
         write_member(&row, "stalled_ns", json_count(stall->stalled_ns));
         write_member(&row, "went_on_after_ns",
@@ -212,13 +214,17 @@ static void write_json(const struct inspect_report *report, void *state, struct 
 }
 
 // A row for each warp, with its first place.
-static void print_csv_rows(size_t number, const struct stall *stall, const struct warp_group *group)
+static void print_csv_rows(const struct inspect_report *report, size_t number,
+                           const struct stall *stall, const struct warp_group *group)
 {
     const struct hang_warp *like = &group->like;
     vector_for_each (warp, &group->warps) {
-        printf("%zu,%" PRIu64 ",%s,%u,%u,%u,%u,%s,%s,", number, stall->launch->number,
-               verdict_keys[stall->verdict], warp->block[0], warp->block[1], warp->block[2],
-               warp->warp, state_keys[like->state],
+        printf("%zu,", number);
+        csv_put_text(stall->launch->kernel->name, ",");
+        printf("%u,%" PRIu64 ",%s,%u,%u,%u,%u,%s,%s,",
+               report->inspection->catalog->processes[stall->launch->process].pid,
+               stall->launch->number, verdict_keys[stall->verdict], warp->block[0], warp->block[1],
+               warp->block[2], warp->warp, state_keys[like->state],
                like->state == HANG_WAITING ? wait_keys[like->wait] : "");
         if (is_at_barrier(like))
             printf("%u", like->barrier);
@@ -234,12 +240,12 @@ static void print_csv_rows(size_t number, const struct stall *stall, const struc
 static void print_csv(const struct inspect_report *report, void *state)
 {
     const struct stalls *stalls = state;
-    printf("stall,launch,verdict,block_x,block_y,block_z,warp,state,wait,barrier,expected_threads,"
-           "lanes," CSV_INSTRUCTION_COLUMNS "\r\n");
+    printf("stall,kernel,pid,number,verdict,block_x,block_y,block_z,warp,state,wait,barrier,"
+           "expected_threads,lanes," CSV_INSTRUCTION_COLUMNS "\r\n");
     vector_for_each (stall, &stalls->list)
         if (inspect_shows(report, stall->launch->kernel))
             vector_for_each (group, &stall->groups)
-                print_csv_rows((size_t)(stall - stalls->list.items) + 1, stall, group);
+                print_csv_rows(report, (size_t)(stall - stalls->list.items) + 1, stall, group);
 }
 
 const struct inspect_view hang_view = {

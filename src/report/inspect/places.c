@@ -27,10 +27,21 @@ char *describe_function(const struct inspect_report *report,
     return shorten_symbol(function ? function->name : "(unknown)", room_after(report, used));
 }
 
+struct counted_text format_launch(const struct inspect_report *report,
+                                  const struct inspected_launch *launch)
+{
+    struct counted_text result;
+    int size = snprintf(result.text, sizeof(result.text), "launch %" PRIu64, launch->number);
+    if (report->inspection->has_several_processes)
+        snprintf(result.text + size, sizeof(result.text) - (size_t)size, " of pid %u",
+                 report->inspection->catalog->processes[launch->process].pid);
+    return result;
+}
+
 char *describe_launch(const struct inspect_report *report, const struct inspected_launch *launch)
 {
     autofree char *name = describe_function(report, launch->kernel, LAUNCH_NOTE_WIDTH);
-    return xasprintf("%s, launch %" PRIu64, name, launch->number);
+    return xasprintf("%s, %s", name, format_launch(report, launch).text);
 }
 
 char *describe_place(struct instruction instruction)

@@ -3,10 +3,15 @@
 #pragma once
 
 #include "report/inspect/inspect.h"
+#include "report/layout.h"
 
 // Shortened to fit beside `used` columns, unless the user wants full names.
 char *describe_function(const struct inspect_report *report,
                         const struct inspected_function *function, size_t used);
+
+// "launch 3", or "launch 3 of pid 812" if several processes have launches.
+struct counted_text format_launch(const struct inspect_report *report,
+                                  const struct inspected_launch *launch);
 
 // "transpose, launch 3"
 char *describe_launch(const struct inspect_report *report, const struct inspected_launch *launch);

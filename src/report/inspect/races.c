@@ -2,6 +2,7 @@
 
 #include "report/inspect/places.h"
 #include "report/inspect/race_findings.h"
+#include "report/inspect/warp_events.h"
 #include "report/layout.h"
 #include "report/report.h"
 
@@ -63,23 +64,13 @@ static size_t count_shown(const struct inspect_report *report, const struct kern
     return kernel->races.count < limit ? kernel->races.count : limit;
 }
 
-static void locate_block(const struct race *race, uint64_t ret[3])
-{
-    const uint32_t *grid = race->launch->grid;
-    ret[0] = race->block % grid[0];
-    ret[1] = race->block / grid[0] % grid[1];
-    ret[2] = race->block / grid[0] / grid[1];
-}
-
 static void print_race(const struct inspect_report *report, const struct race_findings *findings,
                        const struct race *race, bool is_certain)
 {
-    uint64_t block[3];
-    locate_block(race, block);
-    printf("  %s, %s. First in launch %" PRIu64 ", block (%" PRIu64 ",%" PRIu64 ",%" PRIu64
-           "), at 0x%" PRIx32 ":\n",
+    struct block_index block = block_index(race->launch, race->block);
+    printf("  %s, %s. First in %s, block (%u,%u,%u), at 0x%" PRIx32 ":\n",
            is_certain ? "Race" : "Possible race", format_counted(race->count, "time").text,
-           race->launch->number, block[0], block[1], block[2], race->address);
+           format_launch(report, race->launch).text, block.x, block.y, block.z, race->address);
     for (size_t i = 0; i < 2; i++) {
         const struct race_site *site = &findings->sites.items[race->sites[i]];
         int used =
@@ -146,12 +137,11 @@ static json_t *json_race(const struct race_findings *findings, const struct race
         json_object_set_new(access, "warp", json_count(race->warps[i]));
         json_array_append_new(accesses, access);
     }
-    uint64_t block[3];
-    locate_block(race, block);
-    return json_pack("{so so s[ooo] so so}", "count", json_count(race->count), "launch",
-                     json_count(race->launch->number), "block", json_count(block[0]),
-                     json_count(block[1]), json_count(block[2]), "address",
-                     json_count(race->address), "accesses", accesses);
+    struct block_index block = block_index(race->launch, race->block);
+    return json_pack("{so so so s[ooo] so so}", "count", json_count(race->count), "launch",
+                     json_count(race->launch->index), "number", json_count(race->launch->number),
+                     "block", json_count(block.x), json_count(block.y), json_count(block.z),
+                     "address", json_count(race->address), "accesses", accesses);
 }
 
 static void write_kernel(const struct inspect_report *report, const struct race_findings *findings,

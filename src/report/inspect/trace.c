@@ -158,10 +158,11 @@ static char *describe_histogram(const histogram *bins)
     return list ? list : xstrdup("no events");
 }
 
-static char *describe_warp(const struct inspected_launch *launch, uint64_t block, uint32_t warp)
+static char *describe_warp(const struct inspect_report *report,
+                           const struct inspected_launch *launch, uint64_t block, uint32_t warp)
 {
     struct block_index index = block_index(launch, block);
-    return xasprintf("launch %" PRIu64 ", block (%u,%u,%u), warp %u", launch->number, index.x,
+    return xasprintf("%s, block (%u,%u,%u), warp %u", format_launch(report, launch).text, index.x,
                      index.y, index.z, warp);
 }
 
@@ -189,7 +190,7 @@ static char *describe_operands(const struct warp_event *event)
 static void print_opening(const struct inspect_report *report, const struct kernel *kernel)
 {
     const struct warp_event *first = kernel->opening.items;
-    autofree char *warp = describe_warp(first->launch, first->block, first->warp);
+    autofree char *warp = describe_warp(report, first->launch, first->block, first->warp);
     printf("\n  First events of %s:\n", warp);
     int name_width = 0, operands_width = 0;
     for (int is_printing = 0; is_printing < 2; is_printing++) {
@@ -224,7 +225,7 @@ static void print_kernel(const struct inspect_report *report, const struct kerne
         const struct group *group = &kernel->groups.items[i];
         autofree char *bins = describe_histogram(&group->first.bins);
         autofree char *first =
-            describe_warp(group->first.launch, group->first.block, group->first.warp);
+            describe_warp(report, group->first.launch, group->first.block, group->first.warp);
         print_field(width, i ? "" : "  Each", "%s: %s (first: %s)",
                     format_counted(group->warp_count, "warp").text, bins, first);
     }
