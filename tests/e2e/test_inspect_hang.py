@@ -54,6 +54,8 @@ def test_warps_are_grouped_by_what_they_do(tmp_path):
         ("unseen", 1, [])]
     assert found["groups"][1]["blocks"] == [{"block": [block, 0, 0], "warps": [1, 2, 3, 5]}
                                             for block in range(6)]
+    assert harness.report("--limit", "1", run.trail)["inspect"]["hang"]["stalls"] == [
+        {**found, "groups": found["groups"][:1]}]
     table = rows(run.trail)
     assert len(table) == 32 and all(None not in [*row, *row.values()] for row in table)
     assert (found["launch"], found["number"]) == (0, 1)

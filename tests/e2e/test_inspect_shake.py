@@ -71,6 +71,8 @@ def test_a_command_that_passes_leaves_no_pattern(tmp_path):
     assert "passed with 2 seeds at 40 delay points. For more, use --shake-seed 3" in run.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["run.trail"]
     assert view(tmp_path)["failed"] is False
+    limited = harness.report("--limit", "2", tmp_path / "run.trail")["inspect"]["shake"]
+    assert [point["offset"] for point in limited["points"]] == [0, 16]
 
 
 def test_a_command_that_always_fails_is_not_searched(tmp_path):

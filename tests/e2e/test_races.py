@@ -234,3 +234,17 @@ def test_a_race_in_a_job_names_its_process(tmp_path):
     assert (found["launches"][race["launch"]]["pid"], race["number"]) == (alone["pid"], 1)
     text = harness.ticktrail("report", *trails).stdout
     assert f"First in launch 1 of pid {alone['pid']}, " in text
+
+
+def test_a_limit_hides_the_harmless_kernels(tmp_path):
+    script = Script()
+    for index in range(60):
+        launch = script.launch(f"k{index}", block=(64, 1, 1))
+        for record in [write(0), read(int(index >= 35)), *exits()]:
+            script.emit(TRACE, launch, record)
+    run = script.play(tmp_path, "--races")
+    text = run.stderr.split("Races in shared memory")[1]
+    assert re.findall(r"^k(\d+):", text, re.M) == list(map(str, range(35, 60)))
+    assert "and 35 more" in text
+    kernels = harness.report("--limit", "2", run.trail)["inspect"]["races"]["kernels"]
+    assert [kernel["kernel"] for kernel in kernels] == ["k35", "k36"]

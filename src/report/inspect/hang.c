@@ -192,8 +192,9 @@ static void write_json(const struct inspect_report *report, void *state, struct 
     const struct stalls *stalls = state;
     write_member(writer, "timeout_ns", json_count(timeout_ns(report)));
     begin_list(writer, "stalls");
+    size_t count = 0, limit = inspect_limit(report, NO_LIMIT);
     vector_for_each (stall, &stalls->list) {
-        if (!inspect_shows(report, stall->launch->kernel))
+        if (!inspect_shows(report, stall->launch->kernel) || count++ >= limit)
             continue;
         struct json_writer row = begin_row(writer);
         write_member(&row, "kernel", json_text(stall->launch->kernel->name));
@@ -205,8 +206,8 @@ static void write_json(const struct inspect_report *report, void *state, struct 
                      stall->over_after_ns ? json_count(stall->over_after_ns) : json_null());
         write_member(&row, "ended_process", json_boolean(stall->ended_process));
         begin_list(&row, "groups");
-        vector_for_each (group, &stall->groups)
-            write_row(&row, json_group(group));
+        for (size_t i = 0; i < stall->groups.count && i < limit; i++)
+            write_row(&row, json_group(&stall->groups.items[i]));
         end_list(&row);
         end_object(&row);
     }
@@ -242,10 +243,12 @@ static void print_csv(const struct inspect_report *report, void *state)
     const struct stalls *stalls = state;
     printf("stall,kernel,pid,number,verdict,block_x,block_y,block_z,warp,state,wait,barrier,"
            "expected_threads,lanes," CSV_INSTRUCTION_COLUMNS "\r\n");
+    size_t count = 0, limit = inspect_limit(report, NO_LIMIT);
     vector_for_each (stall, &stalls->list)
-        if (inspect_shows(report, stall->launch->kernel))
-            vector_for_each (group, &stall->groups)
-                print_csv_rows(report, (size_t)(stall - stalls->list.items) + 1, stall, group);
+        if (inspect_shows(report, stall->launch->kernel) && count++ < limit)
+            for (size_t i = 0; i < stall->groups.count && i < limit; i++)
+                print_csv_rows(report, (size_t)(stall - stalls->list.items) + 1, stall,
+                               &stall->groups.items[i]);
 }
 
 const struct inspect_view hang_view = {

@@ -11,7 +11,7 @@
 
 enum {
     USUAL_RACES = 10,
-    USUAL_CLEAN_KERNELS = 20
+    USUAL_KERNELS = 20
 };
 
 static const char *const action_keys[RACE_ACTION_COUNT] = {
@@ -43,11 +43,6 @@ static const struct {
     [RACE_GAP_LIMIT] = { "limit", "accesses beyond the analysis's limits of size" },
 };
 
-static bool is_shown(const struct inspect_report *report, const struct kernel_races *kernel)
-{
-    return kernel->kernel && inspect_shows(report, kernel->kernel);
-}
-
 static const char *verdict_of(const struct kernel_races *kernel)
 {
     if (!races_are_certain(kernel))
@@ -55,6 +50,29 @@ static const char *verdict_of(const struct kernel_races *kernel)
     if (kernel->races.count)
         return "races";
     return kernel->gaps ? "partly_checked" : "clean";
+}
+
+typedef VECTOR(const struct kernel_races *) kernel_list;
+
+// The worst come first, so that a limit hides the harmless. Returns how many it hides.
+static size_t list_kernels(const struct inspect_report *report,
+                           const struct race_findings *findings, size_t usual_limit,
+                           kernel_list *ret)
+{
+    static const char *const order[] = { "races", "undecided", "partly_checked", "clean" };
+    size_t limit = inspect_limit(report, usual_limit), hidden = 0;
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        vector_for_each (kernel, &findings->kernels) {
+            if (!kernel->kernel || strcmp(verdict_of(kernel), order[i]) != 0 ||
+                !inspect_shows(report, kernel->kernel))
+                continue;
+            if (ret->count < limit || (kernel->races.count && !report->options->limit))
+                *vector_push(ret) = kernel;
+            else
+                hidden++;
+        }
+    }
+    return hidden;
 }
 
 static size_t count_shown(const struct inspect_report *report, const struct kernel_races *kernel,
@@ -111,20 +129,14 @@ static void print_text(const struct inspect_report *report, void *state)
 {
     const struct race_findings *findings = state;
     print_title("Races in shared memory");
-    const char *const order[] = { "races", "undecided", "partly_checked", "clean" };
-    size_t limit = inspect_limit(report, USUAL_CLEAN_KERNELS), clean = 0, all = 0;
-    for (size_t i = 0; i < COUNT_OF(order); i++) {
-        vector_for_each (kernel, &findings->kernels) {
-            if (!is_shown(report, kernel) || strcmp(verdict_of(kernel), order[i]) != 0)
-                continue;
-            all++;
-            if (kernel->races.count || kernel->gaps || clean++ < limit)
-                print_kernel(report, findings, kernel);
-        }
-    }
-    print_hidden(clean > limit ? clean - limit : 0);
-    if (!all)
+    kernel_list shown = { 0 };
+    size_t hidden = list_kernels(report, findings, USUAL_KERNELS, &shown);
+    vector_for_each (kernel, &shown)
+        print_kernel(report, findings, *kernel);
+    print_hidden(hidden);
+    if (!shown.count)
         puts("No launch was checked.");
+    vector_deinit(&shown);
 }
 
 static json_t *json_race(const struct race_findings *findings, const struct race *race)
@@ -174,15 +186,16 @@ static void write_kernel(const struct inspect_report *report, const struct race_
 static void write_json(const struct inspect_report *report, void *state, struct json_writer *writer)
 {
     const struct race_findings *findings = state;
+    kernel_list shown = { 0 };
+    list_kernels(report, findings, NO_LIMIT, &shown);
     begin_list(writer, "kernels");
-    vector_for_each (kernel, &findings->kernels) {
-        if (!is_shown(report, kernel))
-            continue;
+    vector_for_each (kernel, &shown) {
         struct json_writer row = begin_row(writer);
-        write_kernel(report, findings, kernel, &row);
+        write_kernel(report, findings, *kernel, &row);
         end_object(&row);
     }
     end_list(writer);
+    vector_deinit(&shown);
 }
 
 // Up to the count.
@@ -206,9 +219,10 @@ static void print_csv(const struct inspect_report *report, void *state)
     const struct race_findings *findings = state;
     printf("kernel,verdict,finding,count,action," CSV_INSTRUCTION_COLUMNS ",other_action,"
            "other_function,other_file,other_line,other_offset,other_opcode,other_sass\r\n");
-    vector_for_each (kernel, &findings->kernels) {
-        if (!is_shown(report, kernel))
-            continue;
+    kernel_list shown = { 0 };
+    list_kernels(report, findings, NO_LIMIT, &shown);
+    vector_for_each (each, &shown) {
+        const struct kernel_races *kernel = *each;
         for (size_t i = 0; i < count_shown(report, kernel, NO_LIMIT); i++) {
             const struct race *race = &kernel->races.items[i];
             start_csv_row(kernel, races_are_certain(kernel) ? "race" : "possible_race");
@@ -227,6 +241,7 @@ static void print_csv(const struct inspect_report *report, void *state)
             }
         }
     }
+    vector_deinit(&shown);
 }
 
 static void *read_findings(const struct inspect_report *report)

@@ -84,8 +84,9 @@ static void write_json(const struct inspect_report *report, void *state, struct 
                  points->has_failed || points->has_ended ? json_boolean(points->has_failed)
                                                          : json_null());
     begin_list(writer, "points");
+    size_t count = 0, limit = inspect_limit(report, NO_LIMIT);
     vector_for_each (point, &points->list) {
-        if (!inspect_shows(report, point->kernel))
+        if (!inspect_shows(report, point->kernel) || count++ >= limit)
             continue;
         json_t *row =
             json_instruction(point->kernel, inspection_instruction(point->kernel, point->offset));
@@ -99,8 +100,9 @@ static void print_csv(const struct inspect_report *report, void *state)
 {
     const struct delay_points *points = state;
     printf(CSV_INSTRUCTION_COLUMNS ",delay\r\n");
+    size_t count = 0, limit = inspect_limit(report, NO_LIMIT);
     vector_for_each (point, &points->list) {
-        if (!inspect_shows(report, point->kernel))
+        if (!inspect_shows(report, point->kernel) || count++ >= limit)
             continue;
         csv_put_instruction(point->kernel, inspection_instruction(point->kernel, point->offset),
                             ",");
