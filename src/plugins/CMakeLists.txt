@@ -96,7 +96,7 @@ else()
   set(folders ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
   ticktrail_described_plugin(cuda "${folders}"
     ARGUMENTS ${CMAKE_C_COMPILER} ${folders} READS ${CUPTI_INCLUDE_DIR}/cupti.h)
-  target_sources(ticktrail-cuda PRIVATE cupti/search.c)
+  target_sources(ticktrail-cuda PRIVATE cupti/search.c injected.c)
   # The driver leaves our code cold at every launch, so each call between files costs cache misses.
   target_compile_options(ticktrail-cuda PRIVATE $<$<C_COMPILER_ID:GNU>:-flto>)
   target_link_options(ticktrail-cuda PRIVATE $<$<C_COMPILER_ID:GNU>:-flto>)

@@ -3,9 +3,9 @@
 #include "plugins/counters/contexts.h"
 #include "plugins/counters/graphs.h"
 #include "plugins/counters/modules.h"
+#include "plugins/injected.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 
@@ -261,7 +261,7 @@ static const struct handler *find_handler(const char *name)
     return NULL;
 }
 
-static void start(void)
+void injection_start(void)
 {
     if (!inspect_init() || !library_open(on_callback))
         return;
@@ -273,19 +273,4 @@ static void start(void)
     // With only the callbacks that we handle, CUPTI 13.0 counts nothing after the first kernel.
     if (CUPTI_CALL(EnableDomain, 1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE))
         CUPTI_CALL(EnableDomain, 1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
-}
-
-// The driver calls this from the first cuInit(). Failure is ours to report, not the program's.
-__attribute__((visibility("default"))) int InitializeInjection(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    int saved_errno = errno;
-    // Threads that CUPTI starts inherit the mask, and so never take the program's signals.
-    sigset_t all, saved;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-    pthread_once(&once, start);
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    errno = saved_errno;
-    return 1;
 }

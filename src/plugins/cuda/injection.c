@@ -2,11 +2,10 @@
 #include "plugins/cuda/buffers.h"
 #include "plugins/cuda/calls.h"
 #include "plugins/cuda/records.h"
+#include "plugins/injected.h"
 #include "plugins/names.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -56,7 +55,7 @@ static void start_flushing(void)
     atexit(flush_at_exit);
 }
 
-static void start(void)
+void injection_start(void)
 {
     if (!names_init() || !host->recording() || !library_open(calls_on_callback))
         return;
@@ -68,19 +67,4 @@ static void start(void)
         return;
     records_enable();
     start_flushing();
-}
-
-// The driver calls this from the first cuInit(). Failure is ours to report, not the program's.
-__attribute__((visibility("default"))) int InitializeInjection(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    int saved_errno = errno;
-    // Threads that start here, CUPTI's too, inherit the mask and so never take a signal.
-    sigset_t all, saved;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-    pthread_once(&once, start);
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    errno = saved_errno;
-    return 1;
 }

@@ -10,7 +10,7 @@ find_path(SANITIZER_INCLUDE_DIR sanitizer_patching.h
 function(ticktrail_inspecting_plugin name include_dir)
   ticktrail_plugin(${name})
   file(GLOB sources CONFIGURE_DEPENDS inspect/*.c)
-  target_sources(ticktrail-${name} PRIVATE ${sources})
+  target_sources(ticktrail-${name} PRIVATE ${sources} injected.c)
   target_include_directories(ticktrail-${name} SYSTEM PRIVATE
     ${CUDAToolkit_INCLUDE_DIRS} ${include_dir})
   target_compile_definitions(ticktrail-${name} PRIVATE BUILD_CUDA_ROOT="${cuda_root}")

@@ -1,5 +1,6 @@
 // The plugin's life: the CUDA driver starts it, and then calls it for each context, module and
 // launch.
+#include "plugins/injected.h"
 #include "plugins/patch/collector.h"
 #include "plugins/patch/graph_nodes.h"
 #include "plugins/patch/modules.h"
@@ -236,7 +237,7 @@ static void close_at_exit(void)
         collector_close_all();
 }
 
-static void start(void)
+void injection_start(void)
 {
     if (!inspect_init())
         return;
@@ -253,19 +254,4 @@ static void start(void)
                 sanitizer.EnableCallback(1, sanitizer.subscriber, each->domain, each->id),
                 "sanitizerEnableCallback"))
             return;
-}
-
-// The driver calls this from the first cuInit(). Failure is ours to report, not the program's.
-__attribute__((visibility("default"))) int InitializeInjection(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    int saved_errno = errno;
-    // Threads that start here inherit the mask, and so never take a signal.
-    sigset_t all, saved;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-    pthread_once(&once, start);
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    errno = saved_errno;
-    return 1;
 }
