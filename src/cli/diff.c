@@ -191,6 +191,10 @@ static struct error *add_run(struct command *command, enum side side, char *path
     struct error *error = open_run(command, path, &reading);
     if (error)
         return error;
+    if (timeline_catalog(reading.timeline)->sources[0].has_inspection)
+        return error_create("%s is from ticktrail inspect, which changes a program's times. "
+                            "Compare trails from ticktrail record",
+                            path);
     reading.selection.activity = "reading";
     cleanup(profile_deinit) struct profile profile;
     error = profile_read(reading.timeline, &reading.selection,

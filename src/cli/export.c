@@ -260,6 +260,10 @@ static void announce(const struct options *options, const struct export_result *
     if (lost)
         say("counts and times may be too low, since the recording lost %s event%s",
             format_count(lost).text, lost == 1 ? "" : "s");
+    if (timeline_catalog(options->reading.timeline)->sources[0].has_inspection &&
+        strcmp(options->format->name, "ndjson"))
+        say("this format leaves out what inspect found. For that use report --format json or csv, "
+            "and for warps' events export --to ndjson");
     if (result->warning)
         say("%s", result->warning);
     if (result->grain_ns)

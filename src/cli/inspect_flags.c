@@ -53,8 +53,8 @@ static struct error *take_number(struct inspect_request *request, const char *na
 {
     const char *at = text;
     uint64_t number;
-    if (!read_number(&at, &number) || *at)
-        return error_create("--%s takes a whole number, not '%s'", name, text);
+    if (!read_number(&at, &number) || *at || number > UINT32_MAX)
+        return error_create("--%s takes a whole number below 2^32, not '%s'", name, text);
     inspect_request_set(request, name, "%" PRIu64, number);
     return NULL;
 }

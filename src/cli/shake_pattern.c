@@ -51,7 +51,7 @@ static struct error *parse_line(struct parser *parser, char *line)
         return NULL;
     if (count == 2 && !strcmp(words[0], "seed")) {
         parser->has_seed = true;
-        return parse_number(words[1], UINT64_MAX, &pattern->seed)
+        return parse_number(words[1], INT64_MAX, &pattern->seed)
                    ? NULL
                    : error_create("the seed must be a whole number, not '%.40s'", words[1]);
     }
@@ -101,8 +101,9 @@ static struct error *parse(const char *path, char *text, struct shake_pattern *p
     struct parser parser = { .pattern = pattern };
     if (text && !strncmp(text, "\xef\xbb\xbf", 3))
         text += 3;
+    const char *line_end = text && strchr(text, '\n') ? "\n" : "\r";
     for (size_t number = 1; text; number++) {
-        struct error *cause = parse_line(&parser, strsep(&text, "\n"));
+        struct error *cause = parse_line(&parser, strsep(&text, line_end));
         if (cause) {
             struct error *error = error_create("%s:%zu: %s", path, number, cause->message);
             error_destroy(cause);

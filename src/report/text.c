@@ -16,6 +16,8 @@ static char *find_cause(const struct profile *profile, bool has_names)
 {
     const struct timeline_catalog *catalog = profile->catalog;
     const struct timeline_source *source = &catalog->sources[0];
+    if (source->has_inspection)
+        return xstrdup("it is from ticktrail inspect, and report shows that when given no view.");
     for (size_t i = 0; i < catalog->process_count; i++) {
         if (catalog->processes[i].untraced) {
             autofree char *name = shorten_text(catalog->processes[i].name, NAME_WIDTH);

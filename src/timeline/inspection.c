@@ -239,7 +239,7 @@ static uint64_t walk_sources(struct reader *reader, const struct walk *walk)
     uint64_t damaged = 0;
     for (size_t i = 0; i < catalog->source_count; i++) {
         struct source *source = catalog->sources[i].inner;
-        if (!source->has_inspection)
+        if (!source->summary->has_inspection)
             continue;
         reader->loss_offset = 0;
         for (struct chunk chunk = { 0 }; trail_reader_next(source->reader, &chunk);) {

@@ -330,7 +330,7 @@ static void scan(struct loader *loader)
             source_note_damage(source, &chunk);
         if (header->kind == CHUNK_CATALOG && header->end_ticks > loader->flushed_ticks)
             loader->flushed_ticks = header->end_ticks;
-        source->has_inspection |= header->kind == CHUNK_INSPECTED;
+        source->summary->has_inspection |= header->kind == CHUNK_INSPECTED;
         if (header->kind == CHUNK_PENDING)
             source->pending_offset = chunk.offset;
         else if (header->kind == CHUNK_WORK)

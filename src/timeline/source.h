@@ -60,7 +60,6 @@ struct source {
     const char *chosen_ranks; // by record --ranks, or ""
     uint64_t lost[LOSS_CAUSE_COUNT];
     uint64_t pending_offset; // of the CHUNK_PENDING that counts, or 0
-    bool has_inspection;
     struct chunk last_chunk;
     struct map damaged_offsets;
 };

@@ -44,6 +44,7 @@ struct timeline_source {
     uint64_t skipped_ns;     // of the run before start_ns, through --delay or --keep-last
     uint64_t whole_until_ns; // a cut trail has every thread's events up to here, and some after
     bool uses_tsc;
+    bool has_inspection; // it is from ticktrail inspect
     enum trail_ending ending;
     int wait_status;         // of the command, or -1 if the trail ends before it did
     uint64_t event_cost_ps;  // of a hook or marker, as the recorder measured it on that machine

@@ -81,6 +81,14 @@ def test_only_one_context_of_a_gpu_is_counted(inspect):
     assert blocks(inspect("--stalls", "contexts")[0]) == {"first": (2, 1 + 2)}
 
 
+def test_kernels_of_one_name_in_a_graph_all_count(inspect):
+    trail, notices, _ = inspect("--instructions", "namesakes")
+    found = harness.report(trail)["inspect"]["instructions"]["functions"]
+    assert sum(row["total"]["executed"] for row in found) == (1 + 2) * INSTRUCTIONS
+    assert sum(row["launches"] for row in found) == 2
+    assert sum("different kernels of one name" in notice for notice in notices) == 1
+
+
 def test_other_launches_run_as_they_are(inspect):
     assert "rewritten=1" in inspect("--instructions --kernel first --launch 2", "stream")[2]
 

@@ -300,3 +300,12 @@ def test_trace_of_bulk_copies_on_an_h100():
             for event in launch["events"] if event["event"].startswith("bulk")] == [
         ("bulk_load", 0x7f1d1de00000, 0x400, 256), ("bulk_store", 0x600, 0x7f1d1de00200, 256),
         ("bulk_reduce_global", 0x400, 0x7f1d1de00200, 128)]
+
+
+def test_other_commands_say_that_a_trail_is_an_inspection(tmp_path):
+    trail = FIXTURES / "memory-transposes.trail"
+    assert "changes a program's times" in harness.ticktrail("diff", trail, trail, status=2).stderr
+    assert "it is from ticktrail inspect" in harness.ticktrail("report", "--tree", trail).stdout
+    for name, is_told in ("a.pftrace", True), ("a.html", True), ("a.ndjson", False):
+        said = harness.ticktrail("export", trail, "-o", tmp_path / name).stderr
+        assert ("leaves out what inspect found" in said) == is_told

@@ -139,6 +139,7 @@ def test_a_signal_between_two_runs_keeps_the_search_too(tmp_path):
     (["-o", "no/folder.trail", "true"], 125, "no/folder.trail"),
     (["--shake-runs", "0", "true"], 2, "--shake-runs must be 1 or more"),
     (["--shake-seed", "-1", "true"], 2, "whole number"),
+    (["--shake-seed", "4294967296", "true"], 2, "below 2^32"),
     (["--shake-replay", "missing", "true"], 2, "cannot open missing"),
     (["--shake-replay", ".", "true"], 2, "cannot read ."),
     (["--shake-replay", "good", "--shake-seed", "2", "true"], 2, "seed in its file"),
@@ -151,6 +152,7 @@ def test_what_cannot_be_searched_says_why(tmp_path, words, status, message):
 
 @pytest.mark.parametrize("text", [
     PATTERN.replace("\n", "\r\n"),
+    PATTERN.replace("\n", "\r"),
     "\ufeff" + PATTERN.strip(),
     "\n \t\r\n# note\n\tpoint   race\t416 # in decimal\n\ndelay 0.5ms\nseed 3\n\n",
 ])

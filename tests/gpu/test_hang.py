@@ -26,12 +26,13 @@ def warps(stall):
     return sorted((group["state"], sorted({place["line"] for place in group["places"]}),
                    [(block["block"][0], warp) for block in group["blocks"]
                     for warp in block["warps"]])
-                  for group in stall["groups"] if not group["lanes"])
+                  for group in stall["groups"] if not group["lane_count"])
 
 
 def barriers(stall):
     return [(group["wait"], group["barrier"], group["expected_threads"])
-            for group in stall["groups"] if group["state"] == "waiting" and not group["lanes"]]
+            for group in stall["groups"] if group["state"] == "waiting"
+            and not group["lane_count"]]
 
 
 def diagnose(folder, kernel, *arguments, timeout_s=1):

@@ -182,7 +182,7 @@ static json_t *json_group(const struct warp_group *group)
         "{ss ss? so so so so so so}", "state", state_keys[like->state], "wait",
         like->state == HANG_WAITING ? wait_keys[like->wait] : NULL, "barrier",
         is_at_barrier(like) ? json_count(like->barrier) : json_null(), "expected_threads",
-        like->thread_count ? json_count(like->thread_count) : json_null(), "lanes",
+        like->thread_count ? json_count(like->thread_count) : json_null(), "lane_count",
         like->some_lanes ? json_count(like->some_lanes) : json_null(), "warp_count",
         json_count(group->warps.count), "places", places, "blocks", json_blocks(group));
 }
@@ -242,7 +242,7 @@ static void print_csv(const struct inspect_report *report, void *state)
 {
     const struct stalls *stalls = state;
     printf("stall,kernel,pid,number,verdict,block_x,block_y,block_z,warp,state,wait,barrier,"
-           "expected_threads,lanes," CSV_INSTRUCTION_COLUMNS "\r\n");
+           "expected_threads,lane_count," CSV_INSTRUCTION_COLUMNS "\r\n");
     size_t count = 0, limit = inspect_limit(report, NO_LIMIT);
     vector_for_each (stall, &stalls->list)
         if (inspect_shows(report, stall->launch->kernel) && count++ < limit)

@@ -101,6 +101,16 @@ static void twice_in_a_graph(void)
     launch_graph(&graph);
 }
 
+static void namesakes_in_a_graph(void)
+{
+    *SECOND = (struct double_kernel){ .name = FIRST->name, .module = 1 };
+    struct double_graph graph = {
+        2, { { .kernel = FIRST, .blocks = 1 }, { .kernel = SECOND, .blocks = 2 } }
+    };
+    instantiate(&graph);
+    launch_graph(&graph);
+}
+
 static void capture(void)
 {
     cuStreamEndCapture_params params = { .hStream = (CUstream)&params };
@@ -144,9 +154,14 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = { { "stream", stream },    { "graph", graph }, { "twice", twice_in_a_graph },
-                  { "capture", capture },  { "reset", reset }, { "fail", fail },
-                  { "contexts", contexts } };
+    } cases[] = { { "stream", stream },
+                  { "graph", graph },
+                  { "twice", twice_in_a_graph },
+                  { "capture", capture },
+                  { "reset", reset },
+                  { "fail", fail },
+                  { "contexts", contexts },
+                  { "namesakes", namesakes_in_a_graph } };
     double_inject();
     errno = EDOM;
     for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)

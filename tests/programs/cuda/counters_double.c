@@ -258,7 +258,7 @@ CUptiResult cuptiSassMetricsFlushData(CUpti_SassMetricsFlushData_Params *params)
         uint64_t blocks = double_kernels[kernel].measured_blocks;
         for (uint32_t i = 0; blocks && i < METRICS * INSTRUCTIONS; i++, record++) {
             uint64_t id = ids[i / INSTRUCTIONS];
-            record->cubinCrc = CHECKSUM;
+            record->cubinCrc = CHECKSUM + double_kernels[kernel].module;
             record->functionName = strdup(double_kernels[kernel].name);
             record->pcOffset = 16 * (i % INSTRUCTIONS);
             record->pInstanceValues[0] = (CUpti_SassMetrics_InstanceValue){ id, id * blocks };
@@ -328,7 +328,7 @@ CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams *params)
         kernel->measured_blocks && !next_sample && double_state.period_power == 5 ? 7 : 0;
     while (kernel->measured_blocks && data->totalNumPcs < data->collectNumPcs) {
         CUpti_PCSamplingPCData *instruction = &data->pPcData[data->totalNumPcs++];
-        instruction->cubinCrc = CHECKSUM;
+        instruction->cubinCrc = CHECKSUM + kernel->module;
         instruction->functionName = (char *)kernel->name;
         instruction->pcOffset = 16 * next_sample++;
         instruction->stallReasonCount = REASONS;

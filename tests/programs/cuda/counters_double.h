@@ -11,6 +11,7 @@ enum {
 extern struct double_kernel {
     const char *name;
     uint32_t measured_blocks;
+    uint32_t module;
 } double_kernels[DOUBLE_KERNELS];
 
 struct double_node {
