@@ -62,7 +62,9 @@ static void on_warp(void *context, const struct warp_histogram *warp)
     kernel->warp_count++;
     struct map_entry *entry = map_insert(&kernel->positions, key);
     if (!entry->value) {
-        struct group created = { .first = { warp->launch, warp->block, warp->warp } };
+        struct group created = {
+            .first = { .launch = warp->launch, .block = warp->block, .warp = warp->warp }
+        };
         vector_for_each (bin, &warp->bins)
             *vector_push(&created.first.bins) = *bin;
         *vector_push(&kernel->groups) = created;
