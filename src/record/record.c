@@ -67,6 +67,7 @@ static bool is_over(struct run *run, uint64_t now_ns)
         run->command_end_ns = now_ns;
         run->recorder.command_end_ticks = host_clock_ticks();
     }
+    inspector_poll(run->recorder.inspector);
     if (inspector_is_busy(run->recorder.inspector)) {
         run->command_end_ns = now_ns;
         if (!run->command.is_told_to_end)

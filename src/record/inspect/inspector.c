@@ -175,6 +175,9 @@ static bool take_launch(struct inspector *inspector, struct process *process, ui
                                 launch.is_from_graph, launch.tid,      event->ticks };
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         put_varint(&inspector->scratch, fields[i]);
+    // nvdisasm can work while the first stack's modules are read, which takes a while.
+    if (!inspector->launch_count)
+        listings_poll(&inspector->listings);
     put_host_stack(process, &snapshot, &inspector->scratch);
     put_scratch(inspector, INSPECTION_LAUNCH, process, id);
     inspector->launch_count++;
