@@ -58,12 +58,13 @@ def blocks(trail):
     ("twice", "", {"first": (2, 1 + 2)}, None),
     ("twice", "--launch 2", {"first": (2, 1 + 2)}, "CUPTI cannot tell those launches apart"),
     ("capture", "", {"first": (2, 1 + 8)}, "while another stream is capturing"),
-    ("reset", "", {"first": (2, 1 + 2)}, None),
+    ("beside", "", {"first": (100, 100)}, None),
+    ("awaits", "", {"first": (1, 2)}, "while another stream is capturing"),
     ("fail", "", {"first": (1, 1)}, "a kernel failed with CUDA error 700"),
 ])
 def test_exactly_the_selected_launches_count(inspect, mode, case, options, expected, notice):
-    trail, notices, _ = inspect(f"{mode} {options}", case)
-    assert blocks(trail) == expected
+    trail, notices, printed = inspect(f"{mode} {options}", case)
+    assert blocks(trail) == expected and "spoilt=0" in printed
     assert [notice in given for given in notices] == [True] * bool(notice)
 
 
@@ -75,10 +76,23 @@ def test_launches_keep_their_shape_and_stack(inspect):
     assert all("main" in [frame["name"] for frame in launch["stack"]] for launch in launches)
 
 
-def test_only_one_context_of_a_gpu_is_counted(inspect):
-    trail, [notice], _ = inspect("--instructions", "contexts")
-    assert "only one context" in notice and blocks(trail) == {"first": (1, 1)}
-    assert blocks(inspect("--stalls", "contexts")[0]) == {"first": (2, 1 + 2)}
+@pytest.mark.parametrize("case, words, sampled", [
+    ("contexts", "only one context", 1 + 2),
+    ("reset", "not after it is reset", 1 + 2),
+    ("capture-instantiate", "instantiated while another was being captured", 1 + 16),
+])
+def test_counting_stops_where_it_would_change_the_program(inspect, case, words, sampled):
+    trail, [notice], _ = inspect("--instructions", case)
+    assert words in notice and blocks(trail) == {"first": (1, 1)}
+    assert blocks(inspect("--stalls", case)[0]) == {"first": (2, sampled)}
+
+
+def test_a_capture_that_cupti_spoils_is_explained(inspect):
+    _, notices, printed = inspect("--instructions", "graph-capture")
+    assert "spoilt=1" in printed
+    assert sum("capture failed, probably because CUPTI rewrote" in each for each in notices) == 1
+    _, [notice], printed = inspect("--stalls", "graph-capture")
+    assert "spoilt=0" in printed and "while another stream is capturing" in notice
 
 
 def test_kernels_of_one_name_in_a_graph_all_count(inspect):

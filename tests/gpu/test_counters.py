@@ -93,8 +93,10 @@ def test_a_cublas_product_on_tensor_cores(run):
     ("updated", "", {"first": 1 + 2, "second": 4}, []),
     ("nested", "", {"first": 1, "second": 2}, []),
     ("amid_capture", "", {"first": 1 + 4}, ["launches are not inspected while"]),
+    ("beside_capture", "", {"first": 1 + 4, "second": 2}, []),
+    ("before_instantiation", "", {"first": 1 + 2}, []),
     ("threads", "--kernel first --launch 11-20", {"first": 10}, []),
-    ("reset", "", {"first": 1 + 2}, []),
+    ("reset", "", {"first": 1}, ["instructions are counted in only one context"]),
     ("fails", "", {"first": 2}, ["a kernel failed with CUDA error 700"]),
 ])
 def test_launch_forms(run, case, options, warps, notices):

@@ -46,6 +46,18 @@ def test_a_library_kernel_has_sass_and_no_lines(tmp_path, mode):
     assert any("libcublas" in frame["module"] for frame in launches_of(run)[0]["stack"])
 
 
+@pytest.mark.parametrize("mode", ["--memory", "--trace"])
+@pytest.mark.parametrize("case, count", [
+    ("mixed", 5), ("updated", 3), ("nested", 2), ("amid_capture", 3), ("beside_capture", 3),
+    ("before_instantiation", 2), ("threads", 60), ("reset", 2),
+])
+def test_patches_see_every_form_of_launch(tmp_path, mode, case, count):
+    run = inspect(tmp_path, [mode], build("launch_forms.cu"), case)
+    assert run.stdout == "ok\n"
+    report = harness.report(run.trail)
+    assert (report["inspect"]["inspected_launches"], harness.notices(report)) == (count, [])
+
+
 @needs_triton
 def test_with_python_a_triton_launch_has_the_script_as_its_stack(tmp_path):
     run = inspect(tmp_path, ["--python"], *TRITON, "softmax")

@@ -10,7 +10,7 @@ struct collector {
     enum inspection_kind kind;
     // Returns what the others are given, or NULL.
     void *(*create)(CUcontext context, uint32_t device);
-    // Before a graph is captured or instantiated. NULL if that needs nothing.
+    // Before the context's first graph is instantiated. NULL if that needs nothing.
     bool (*expect_graph)(void *state);
     // Around a launch. The context is idle at both.
     bool (*begin)(void *state);

@@ -9,7 +9,7 @@ struct context {
     pthread_mutex_t mutex;
     uint32_t device;
     void *state; // the collector's, from the first use on
-    bool has_failed;
+    bool has_failed, rewrites_all;
 };
 
 static pthread_mutex_t list_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -74,10 +74,22 @@ static bool wait_until_idle(struct context *context)
     return !result;
 }
 
-void contexts_expect_graph(struct context *context)
+void contexts_expect_graph(struct context *context, bool is_amid_capture)
 {
-    if (!context->has_failed && collector()->expect_graph)
-        take_step(context, collector()->expect_graph);
+    if (context->has_failed || context->rewrites_all || !collector()->expect_graph)
+        return;
+    if (is_amid_capture) {
+        inspect_notice("a context's first graph was instantiated while another was being captured: "
+                       "it gives no more counters");
+        context->has_failed = true;
+    } else {
+        context->rewrites_all = take_step(context, collector()->expect_graph);
+    }
+}
+
+bool contexts_rewrites_all(const struct context *context)
+{
+    return context->rewrites_all;
 }
 
 bool contexts_begin(struct context *context)

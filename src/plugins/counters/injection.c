@@ -1,13 +1,12 @@
 // The plugin of --instructions and --stalls: the driver starts it, and it follows the driver's
 // calls.
-#include "plugins/counters/contexts.h"
+#include "plugins/counters/captures.h"
 #include "plugins/counters/graphs.h"
 #include "plugins/counters/modules.h"
 #include "plugins/injected.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <stdatomic.h>
 
 enum {
     MAX_CALLBACK_ID = 2048 // CUDA 13 has about 800
@@ -19,7 +18,7 @@ struct call {
     CUcontext current;
     const char *symbol;
     bool has_stream_per_thread;
-    bool has_succeeded; // at the exit
+    CUresult result; // at the exit
 
     struct context *locked;
     bool is_measured, was_capturing;
@@ -27,29 +26,26 @@ struct call {
     size_t launch_count;
 };
 
-// Waiting for a context would break any capture in it.
-static atomic_int capture_count;
-
 static bool is_capturing(const struct call *call, CUstream stream)
 {
     CUstreamCaptureStatus status;
     if (!stream && call->has_stream_per_thread)
         stream = CU_STREAM_PER_THREAD;
-    return capture_count && !driver.StreamIsCapturing(stream, &status) &&
+    return captures_are_open() && !driver.StreamIsCapturing(stream, &status) &&
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 // A launch that is not selected takes the lock too, or it could run amid another thread's.
 static void begin_launches(struct call *call, CUcontext owner)
 {
-    if (!(call->locked = contexts_lock(call->current)))
+    if (!(call->locked = captures_lock_when_ended(call->current)))
         return;
     bool is_selected = false;
     for (size_t i = 0; i < call->launch_count; i++) {
         call->launches[i].launch.number = inspect_count_launch(call->launches[i].name);
         is_selected |= call->launches[i].launch.number != 0;
     }
-    if (is_selected && capture_count)
+    if (is_selected && captures_are_open())
         inspect_notice("launches are not inspected while another stream is capturing a graph");
     else if (is_selected && owner != call->current)
         inspect_notice("a graph is not inspected when another context than its own launches it");
@@ -60,7 +56,7 @@ static void begin_launches(struct call *call, CUcontext owner)
 static void end_launches(struct call *call)
 {
     if (call->is_measured)
-        contexts_end(call->locked, call->launches, call->has_succeeded ? call->launch_count : 0);
+        contexts_end(call->locked, call->launches, call->result ? 0 : call->launch_count);
     if (call->launches != &call->single)
         free(call->launches);
 }
@@ -110,13 +106,19 @@ static void begin_graph(struct call *call)
 
 static void expect_graph(struct call *call)
 {
-    if ((call->locked = contexts_lock(call->current)))
-        contexts_expect_graph(call->locked);
+    if ((call->locked = captures_lock_when_ended(call->current)))
+        contexts_expect_graph(call->locked, captures_are_open());
+}
+
+static void expect_capture(struct call *call)
+{
+    call->locked = contexts_lock(call->current);
 }
 
 static void count_capture(struct call *call)
 {
-    capture_count += call->has_succeeded;
+    if (!call->result)
+        captures_add();
 }
 
 static void note_capture(struct call *call)
@@ -130,14 +132,14 @@ static void discount_capture(struct call *call)
 {
     if (call->was_capturing &&
         !is_capturing(call, ((const cuStreamEndCapture_params *)call->params)->hStream))
-        capture_count--;
+        captures_remove(call->result);
 }
 
 static void define_graph(struct call *call)
 {
     // Every form starts with these two.
     const cuGraphInstantiateWithFlags_params *params = call->params;
-    if (!call->has_succeeded)
+    if (call->result)
         return;
     graphs_forget(*params->phGraphExec); // one that went with its context may have had the handle
     graphs_define(*params->phGraphExec, params->hGraph, call->current);
@@ -146,14 +148,14 @@ static void define_graph(struct call *call)
 static void update_graph(struct call *call)
 {
     const cuGraphExecUpdate_v2_params *params = call->params;
-    if (call->has_succeeded)
+    if (!call->result)
         graphs_define(params->hGraphExec, params->hGraph, call->current);
 }
 
 static void update_kernel_node(struct call *call)
 {
     const cuGraphExecKernelNodeSetParams_v2_params *params = call->params;
-    if (call->has_succeeded)
+    if (!call->result)
         graphs_set_kernel(params->hGraphExec, params->hNode, params->nodeParams);
 }
 
@@ -161,7 +163,7 @@ static void update_node(struct call *call)
 {
     const cuGraphExecNodeSetParams_params *params = call->params;
     // The two versions of a kernel's parameters have the same members.
-    if (call->has_succeeded && params->nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL)
+    if (!call->result && params->nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL)
         graphs_set_kernel(params->hGraphExec, params->hNode,
                           (const void *)&params->nodeParams->kernel);
 }
@@ -169,7 +171,7 @@ static void update_node(struct call *call)
 static void enable_node(struct call *call)
 {
     const cuGraphNodeSetEnabled_params *params = call->params;
-    if (call->has_succeeded)
+    if (!call->result)
         graphs_set_enabled(params->hGraphExec, params->hNode, params->isEnabled);
 }
 
@@ -187,8 +189,8 @@ static const struct handler {
     { "cuLaunchCooperativeKernel", begin_plain_kernel, end_launches },
     { "cuLaunchKernelEx", begin_configured_kernel, end_launches },
     { "cuGraphLaunch", begin_graph, end_launches },
-    { "cuStreamBeginCapture", expect_graph, count_capture },
-    { "cuStreamBeginCaptureToGraph", expect_graph, count_capture },
+    { "cuStreamBeginCapture", expect_capture, count_capture },
+    { "cuStreamBeginCaptureToGraph", expect_capture, count_capture },
     { "cuStreamEndCapture", note_capture, discount_capture },
     { "cuGraphInstantiate", expect_graph, define_graph },
     { "cuGraphInstantiateWithFlags", expect_graph, define_graph },
@@ -220,7 +222,7 @@ static void on_call(const struct handler *handler, const CUpti_CallbackData *dat
     } else if (depth) {
         if (depth == 1) {
             call.params = data->functionParams;
-            call.has_succeeded = *(const CUresult *)data->functionReturnValue == CUDA_SUCCESS;
+            call.result = *(const CUresult *)data->functionReturnValue;
             if (handler->on_exit)
                 handler->on_exit(&call);
             if (call.locked)

@@ -1,7 +1,11 @@
 // --instructions: CUPTI rewrites each kernel that is launched while it is enabled, to count.
 #include "plugins/counters/collector.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+    MAX_DEVICES = 256
+};
 
 static const char *const metric_names[INSTRUCTION_COUNTER_COUNT] = {
     [COUNTER_EXECUTED] = "smsp__sass_inst_executed",
@@ -10,7 +14,6 @@ static const char *const metric_names[INSTRUCTION_COUNTER_COUNT] = {
 };
 
 struct counting {
-    struct counting *next;
     CUcontext context;
     uint32_t device;
     CUpti_SassMetrics_Config metrics[INSTRUCTION_COUNTER_COUNT];
@@ -21,8 +24,8 @@ struct counting {
 };
 
 // A device has one configuration, which spoils the results of any context but the one that set it.
-static pthread_mutex_t owners_mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct counting *owners;
+// Once that context is destroyed, CUPTI 13.0 refuses to set another.
+static atomic_bool is_taken[MAX_DEVICES];
 
 static bool configure(struct counting *counting)
 {
@@ -54,29 +57,18 @@ static bool configure(struct counting *counting)
     return CUPTI_CALL(SassMetricsSetConfig, &config);
 }
 
-static struct counting **find_owner(uint32_t device)
-{
-    struct counting **link = &owners;
-    while (*link && (*link)->device != device)
-        link = &(*link)->next;
-    return link;
-}
-
 static void *create(CUcontext context, uint32_t device)
 {
+    if (atomic_exchange(&is_taken[device % MAX_DEVICES], true)) {
+        inspect_notice("instructions are counted in only one context of each GPU, and not after "
+                       "it is reset");
+        return NULL;
+    }
     struct counting *counting = library_allocated(malloc(sizeof(*counting)));
     if (!counting)
         return NULL;
     *counting = (struct counting){ .context = context, .device = device };
-    pthread_mutex_lock(&owners_mutex);
-    struct counting **link = find_owner(device);
-    if (*link)
-        inspect_notice("instructions are counted in only one context of each GPU");
-    bool is_ready = !*link && configure(counting);
-    if (is_ready)
-        *link = counting;
-    pthread_mutex_unlock(&owners_mutex);
-    if (is_ready)
+    if (configure(counting))
         return counting;
     free(counting);
     return NULL;
@@ -196,10 +188,7 @@ static void destroy(void *state)
         .structSize = CUpti_SassMetricsUnsetConfig_Params_STRUCT_SIZE,
         .deviceIndex = counting->device,
     };
-    pthread_mutex_lock(&owners_mutex);
     cupti.SassMetricsUnsetConfig(&config);
-    *find_owner(counting->device) = counting->next;
-    pthread_mutex_unlock(&owners_mutex);
     free(counting);
 }
 

@@ -4,8 +4,10 @@
 #include "counters_double.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define FIRST (&double_kernels[0])
 #define SECOND (&double_kernels[1])
@@ -111,19 +113,77 @@ static void namesakes_in_a_graph(void)
     launch_graph(&graph);
 }
 
+static cuStreamEndCapture_params captured = { .hStream = (CUstream)&captured };
+
+static void begin_capture(void)
+{
+    ENTER(cuStreamBeginCapture_v2, &captured);
+    double_state.capturing = captured.hStream;
+    LEAVE(cuStreamBeginCapture_v2, &captured);
+}
+
+static void end_capture(void)
+{
+    ENTER(cuStreamEndCapture, &captured);
+    double_state.capturing = NULL;
+    CUresult result =
+        double_state.is_capture_spoilt ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+    double_call(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, &captured, NULL, &result);
+}
+
 static void capture(void)
 {
-    cuStreamEndCapture_params params = { .hStream = (CUstream)&params };
     launch(FIRST, 1);
-    ENTER(cuStreamBeginCapture_v2, &params);
-    double_state.capturing = params.hStream;
-    LEAVE(cuStreamBeginCapture_v2, &params);
-    launch_on(params.hStream, FIRST, 2);
+    begin_capture();
+    launch_on(captured.hStream, FIRST, 2);
     launch(FIRST, 4);
-    ENTER(cuStreamEndCapture, &params);
-    double_state.capturing = NULL;
-    LEAVE(cuStreamEndCapture, &params);
+    end_capture();
     launch(FIRST, 8);
+}
+
+static struct double_graph small_graph = { 1, { { .kernel = FIRST, .blocks = 16 } } };
+
+static void capture_after_a_graph(void)
+{
+    instantiate(&small_graph);
+    capture();
+}
+
+static void instantiate_amid_capture(void)
+{
+    launch(FIRST, 1);
+    begin_capture();
+    instantiate(&small_graph);
+    end_capture();
+    launch_graph(&small_graph);
+}
+
+static void *launch_many(void *unused)
+{
+    for (int i = 0; i < 100; i++)
+        launch(FIRST, 1);
+    return unused;
+}
+
+static void launch_beside_capture(void)
+{
+    instantiate(&small_graph);
+    begin_capture();
+    pthread_t thread;
+    pthread_create(&thread, NULL, launch_many, NULL);
+    usleep(50 * 1000);
+    end_capture();
+    pthread_join(thread, NULL);
+}
+
+static void capture_awaits_launches(void)
+{
+    begin_capture();
+    pthread_t thread;
+    pthread_create(&thread, NULL, launch_many, NULL);
+    pthread_join(thread, NULL);
+    end_capture();
+    launch(FIRST, 2);
 }
 
 static void reset(void)
@@ -158,6 +218,10 @@ int main(int argc, char **argv)
                   { "graph", graph },
                   { "twice", twice_in_a_graph },
                   { "capture", capture },
+                  { "graph-capture", capture_after_a_graph },
+                  { "capture-instantiate", instantiate_amid_capture },
+                  { "beside", launch_beside_capture },
+                  { "awaits", capture_awaits_launches },
                   { "reset", reset },
                   { "fail", fail },
                   { "contexts", contexts },
@@ -167,7 +231,8 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)
         if (argc > 1 && !strcmp(argv[1], cases[i].name))
             cases[i].run();
-    printf("%s rewritten=%u period=%u\n", double_state.is_broken || errno != EDOM ? "wrong" : "ok",
-           double_state.rewritten_count, double_state.period_power);
+    printf("%s rewritten=%u period=%u spoilt=%d\n",
+           double_state.is_broken || errno != EDOM ? "wrong" : "ok", double_state.rewritten_count,
+           double_state.period_power, double_state.is_capture_spoilt);
     return 0;
 }

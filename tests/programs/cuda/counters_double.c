@@ -25,7 +25,7 @@ struct double_state double_state = { .context = (CUcontext)&double_state };
 
 static CUpti_CallbackFunc callback;
 static bool is_enabled[CUPTI_CB_DOMAIN_SIZE];
-static bool is_configured, is_sampling;
+static bool is_configured, was_configured, is_sampling;
 static size_t next_sample;
 
 #define NAMED(name) [CUPTI_DRIVER_TRACE_CBID_##name] = #name
@@ -72,6 +72,7 @@ void double_resource(CUpti_CallbackId id, void *descriptor)
 void double_run(struct double_kernel *kernel, unsigned blocks)
 {
     double_state.rewritten_count += double_state.is_counting;
+    double_state.is_capture_spoilt |= double_state.is_counting && double_state.capturing;
     if (double_state.is_counting || is_sampling)
         kernel->measured_blocks += blocks;
 }
@@ -216,6 +217,9 @@ static CUptiResult toggle(const char *function, bool *flag, bool value)
 CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params *params)
 {
     (void)params;
+    if (was_configured)
+        return CUPTI_ERROR_OUT_OF_MEMORY;
+    was_configured = true;
     return toggle(__func__, &is_configured, true);
 }
 

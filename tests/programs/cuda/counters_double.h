@@ -29,11 +29,12 @@ struct double_graph {
 extern struct double_state {
     // The program sets these.
     CUcontext context;
-    CUstream capturing;
+    _Atomic CUstream capturing;
     bool has_graph;
     CUresult fault;
 
     bool is_counting;
+    bool is_capture_spoilt;   // by the rewriting of a kernel
     bool is_broken;           // by a call that would have spoilt a capture or a graph
     unsigned rewritten_count; // of launches
     unsigned period_power;

@@ -3,6 +3,7 @@
 // blocks are different powers of two, so that a count of warps tells which launches it covers.
 #include "checked.cuh"
 
+#include <chrono>
 #include <cstring>
 #include <thread>
 
@@ -127,6 +128,28 @@ bool amid_capture()
     return total_is(1 + 2 + 4);
 }
 
+bool beside_capture()
+{
+    CHECK(cudaGraphLaunch(instantiate(capture([] { first<<<1, 32, 0, stream>>>(1); })), stream));
+    std::thread other;
+    cudaGraph_t graph = capture([&] {
+        other = std::thread([] { second<<<2, 32, 0, cudaStreamPerThread>>>(1); });
+        std::this_thread::sleep_for(std::chrono::milliseconds(200));
+        first<<<4, 32, 0, stream>>>(1);
+    });
+    other.join();
+    CHECK(cudaGraphLaunch(instantiate(graph), stream));
+    return total_is(1 + 2000 + 4);
+}
+
+bool launched_before_instantiation()
+{
+    cudaGraph_t graph = capture([] { first<<<1, 32, 0, stream>>>(1); });
+    first<<<2, 32, 0, stream>>>(1);
+    CHECK(cudaGraphLaunch(instantiate(graph), stream));
+    return total_is(1 + 2);
+}
+
 bool threads()
 {
     auto launch = [](void (*kernel)(unsigned), int blocks) {
@@ -174,11 +197,17 @@ int main(int argc, char **argv)
     struct {
         const char *name;
         bool (*run)();
-    } cases[] = { { "mixed", mixed },     { "updated", updated },
-                  { "nested", nested },   { "amid_capture", amid_capture },
-                  { "threads", threads }, { "reset", reset },
-                  { "calls", calls },     { "fails", fails },
-                  { "lasts", lasts } };
+    } cases[] = { { "mixed", mixed },
+                  { "updated", updated },
+                  { "nested", nested },
+                  { "amid_capture", amid_capture },
+                  { "threads", threads },
+                  { "reset", reset },
+                  { "calls", calls },
+                  { "fails", fails },
+                  { "lasts", lasts },
+                  { "beside_capture", beside_capture },
+                  { "before_instantiation", launched_before_instantiation } };
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     for (auto [name, run] : cases)
         if (argc > 1 && !strcmp(argv[1], name))
