@@ -1,6 +1,5 @@
 #include "runtime/preload/inspection.h"
 
-#include "inspection/records.h"
 #include "runtime/arch/x86_64/signals.h"
 #include "runtime/modules.h"
 #include "runtime/process.h"
@@ -21,9 +20,6 @@ void inspection_send(uint8_t kind, uint32_t id, const void *bytes, size_t size_b
     struct record record;
     begin(&record, kind, id, bytes, size_bytes);
     record_end(&record);
-    // A short program's run ends only when nvdisasm has listed its functions.
-    if (kind == INSPECTION_FUNCTION)
-        session_wake_recorder();
 }
 
 void inspection_send_with_stack(uint8_t kind, uint32_t id, const void *bytes, size_t size_bytes)
@@ -42,6 +38,9 @@ void inspection_send_with_stack(uint8_t kind, uint32_t id, const void *bytes, si
     record_snapshot(&record, &registers, stack);
     record_end(&record);
     thread_emit_value(WIRE_INSPECTED, id);
+    // A short program's run ends only when nvdisasm has listed its first kernel.
+    if (id == 1)
+        session_wake_recorder();
 }
 
 void inspection_save(void)
