@@ -59,6 +59,8 @@ def blocks(trail):
     ("twice", "--launch 2", {"first": (2, 1 + 2)}, "CUPTI cannot tell those launches apart"),
     ("capture", "", {"first": (2, 1 + 8)}, "while another stream is capturing"),
     ("beside", "", {"first": (100, 100)}, None),
+    ("handover", "", {"first": (1, 1)}, None),
+    ("capture-reset", "", {"first": (1, 2)}, None),
     ("awaits", "", {"first": (1, 2)}, "while another stream is capturing"),
     ("fail", "", {"first": (1, 1)}, "a kernel failed with CUDA error 700"),
 ])
@@ -122,6 +124,12 @@ def test_a_refusal_gets_one_line_and_the_program_runs(inspect, case, mode, funct
     trail, [notice], _ = inspect(mode, case, REFUSE=function, REFUSE_WITH=result)
     assert notice.startswith("kernels run uninspected: ") and words in notice
     assert harness.report(trail)["inspect"]["inspected_launches"] == 0
+
+
+def test_a_refused_context_does_not_take_the_gpu(inspect):
+    _, [notice], _ = inspect("--instructions", "contexts", REFUSE="cuptiProfilerInitialize",
+                             REFUSE_WITH=REFUSED)
+    assert "may not read the GPU's counters" in notice
 
 
 def test_the_period_reaches_cupti_and_dropped_samples_are_counted(inspect):

@@ -1,5 +1,6 @@
 #include "plugins/counters/captures.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -7,27 +8,73 @@ enum {
     PATIENCE_MS = 2000 // the thread that captures may be waiting for this one
 };
 
-static atomic_int open_count;
-static __thread int own_count;
-// Both last until no capture is open.
-static atomic_bool is_out_of_patience, is_at_risk;
+struct capture {
+    struct capture *next;
+    CUcontext context;
+    CUstream stream;
+    pthread_t thread;
+    bool is_waited_out; // for another thread, in vain
+    bool is_at_risk;
+};
 
-void captures_add(void)
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct capture *captures;
+static atomic_int open_count;
+
+void captures_add(CUcontext context, CUstream stream)
 {
-    if (!open_count++) {
-        own_count = 0; // another thread may have ended ours
-        is_out_of_patience = is_at_risk = false;
-    }
-    own_count++;
+    struct capture *capture = library_allocated(malloc(sizeof(*capture)));
+    if (!capture)
+        return;
+    pthread_mutex_lock(&mutex);
+    *capture = (struct capture){
+        .next = captures, .context = context, .stream = stream, .thread = pthread_self()
+    };
+    captures = capture;
+    open_count++;
+    pthread_mutex_unlock(&mutex);
 }
 
-void captures_remove(CUresult result)
+static void drop(struct capture **link)
 {
+    struct capture *capture = *link;
+    *link = capture->next;
+    open_count--;
+    free(capture);
+}
+
+static bool is_own(const struct capture *capture)
+{
+    return pthread_equal(capture->thread, pthread_self());
+}
+
+void captures_remove(CUstream stream, CUresult result)
+{
+    pthread_mutex_lock(&mutex);
+    struct capture **link = &captures;
+    // That handle names another stream in each thread.
+    while (*link &&
+           ((*link)->stream != stream || (stream == CU_STREAM_PER_THREAD && !is_own(*link))))
+        link = &(*link)->next;
+    bool is_at_risk = *link && (*link)->is_at_risk;
+    if (*link)
+        drop(link);
+    pthread_mutex_unlock(&mutex);
     if (is_at_risk && result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)
         inspect_notice("a graph's capture failed, probably because CUPTI rewrote a kernel that ran "
                        "outside it meanwhile. --stalls rewrites none");
-    own_count -= own_count > 0;
-    open_count--;
+}
+
+void captures_forget(CUcontext context)
+{
+    pthread_mutex_lock(&mutex);
+    for (struct capture **link = &captures; *link;) {
+        if ((*link)->context == context)
+            drop(link);
+        else
+            link = &(*link)->next;
+    }
+    pthread_mutex_unlock(&mutex);
 }
 
 bool captures_are_open(void)
@@ -35,20 +82,26 @@ bool captures_are_open(void)
     return open_count;
 }
 
-struct context *captures_lock_when_ended(CUcontext handle)
+// If not, the caller's launch goes ahead amid any that are open.
+static bool should_wait(bool is_late, bool rewrites)
 {
-    struct context *context = contexts_lock(handle);
-    for (int waited_ms = 0; context && open_count; waited_ms++) {
-        if (waited_ms == PATIENCE_MS)
-            is_out_of_patience = true;
-        if (own_count || is_out_of_patience) {
-            if (contexts_rewrites_all(context))
-                is_at_risk = true;
-            break;
-        }
+    pthread_mutex_lock(&mutex);
+    bool should = captures && !is_late;
+    for (const struct capture *capture = captures; capture; capture = capture->next)
+        should &= !is_own(capture) && !capture->is_waited_out;
+    for (struct capture *capture = captures; capture && !should; capture = capture->next) {
+        capture->is_waited_out |= is_late;
+        capture->is_at_risk |= rewrites;
+    }
+    pthread_mutex_unlock(&mutex);
+    return should;
+}
+
+void captures_wait(struct context *context)
+{
+    for (int ms = 0; should_wait(ms == PATIENCE_MS, contexts_rewrites_all(context)); ms++) {
         contexts_unlock(context);
         usleep(1000);
-        context = contexts_lock(handle);
+        contexts_relock(context);
     }
-    return context;
 }

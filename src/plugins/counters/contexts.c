@@ -48,6 +48,11 @@ void contexts_unlock(struct context *context)
     pthread_mutex_unlock(&context->mutex);
 }
 
+void contexts_relock(struct context *context)
+{
+    pthread_mutex_lock(&context->mutex);
+}
+
 // Runs one of the collector's functions, after creating its state if need be.
 static bool take_step(struct context *context, bool (*step)(void *state))
 {

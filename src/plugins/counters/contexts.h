@@ -9,6 +9,7 @@ struct context;
 // or if memory ran out.
 struct context *contexts_lock(CUcontext handle);
 void contexts_unlock(struct context *context);
+void contexts_relock(struct context *context);
 
 // Each needs the lock. After its first failure, a context is left alone.
 void contexts_expect_graph(struct context *context, bool is_amid_capture);

@@ -26,25 +26,36 @@ struct call {
     size_t launch_count;
 };
 
+static CUstream stream_meant(const struct call *call, CUstream stream)
+{
+    return !stream && call->has_stream_per_thread ? CU_STREAM_PER_THREAD : stream;
+}
+
+// Every call that begins or ends a capture has it first.
+static CUstream captured_stream(const struct call *call)
+{
+    return stream_meant(call, ((const cuStreamEndCapture_params *)call->params)->hStream);
+}
+
 static bool is_capturing(const struct call *call, CUstream stream)
 {
     CUstreamCaptureStatus status;
-    if (!stream && call->has_stream_per_thread)
-        stream = CU_STREAM_PER_THREAD;
-    return captures_are_open() && !driver.StreamIsCapturing(stream, &status) &&
+    return captures_are_open() && !driver.StreamIsCapturing(stream_meant(call, stream), &status) &&
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 // A launch that is not selected takes the lock too, or it could run amid another thread's.
 static void begin_launches(struct call *call, CUcontext owner)
 {
-    if (!(call->locked = captures_lock_when_ended(call->current)))
+    if (!(call->locked = contexts_lock(call->current)))
         return;
     bool is_selected = false;
     for (size_t i = 0; i < call->launch_count; i++) {
         call->launches[i].launch.number = inspect_count_launch(call->launches[i].name);
         is_selected |= call->launches[i].launch.number != 0;
     }
+    if (is_selected || contexts_rewrites_all(call->locked))
+        captures_wait(call->locked);
     if (is_selected && captures_are_open())
         inspect_notice("launches are not inspected while another stream is capturing a graph");
     else if (is_selected && owner != call->current)
@@ -106,8 +117,11 @@ static void begin_graph(struct call *call)
 
 static void expect_graph(struct call *call)
 {
-    if ((call->locked = captures_lock_when_ended(call->current)))
-        contexts_expect_graph(call->locked, captures_are_open());
+    if (!(call->locked = contexts_lock(call->current)))
+        return;
+    if (inspect_settings.modes & INSPECT_INSTRUCTIONS)
+        captures_wait(call->locked);
+    contexts_expect_graph(call->locked, captures_are_open());
 }
 
 static void expect_capture(struct call *call)
@@ -118,21 +132,19 @@ static void expect_capture(struct call *call)
 static void count_capture(struct call *call)
 {
     if (!call->result)
-        captures_add();
+        captures_add(call->current, captured_stream(call));
 }
 
 static void note_capture(struct call *call)
 {
-    call->was_capturing =
-        is_capturing(call, ((const cuStreamEndCapture_params *)call->params)->hStream);
+    call->was_capturing = is_capturing(call, captured_stream(call));
 }
 
 // A call that fails may have ended the capture all the same.
 static void discount_capture(struct call *call)
 {
-    if (call->was_capturing &&
-        !is_capturing(call, ((const cuStreamEndCapture_params *)call->params)->hStream))
-        captures_remove(call->result);
+    if (call->was_capturing && !is_capturing(call, captured_stream(call)))
+        captures_remove(captured_stream(call), call->result);
 }
 
 static void define_graph(struct call *call)
@@ -234,12 +246,14 @@ static void on_call(const struct handler *handler, const CUpti_CallbackData *dat
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
 {
-    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
         modules_add(data->resourceDescriptor);
-    else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
+    } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
         modules_remove(data->resourceDescriptor);
-    else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+    } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+        captures_forget(data->context);
         contexts_destroy(data->context);
+    }
 }
 
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,

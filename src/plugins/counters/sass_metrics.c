@@ -70,6 +70,7 @@ static void *create(CUcontext context, uint32_t device)
     *counting = (struct counting){ .context = context, .device = device };
     if (configure(counting))
         return counting;
+    is_taken[device % MAX_DEVICES] = false;
     free(counting);
     return NULL;
 }

@@ -186,6 +186,40 @@ static void capture_awaits_launches(void)
     launch(FIRST, 2);
 }
 
+static void *end_and_begin_capture(void *unused)
+{
+    end_capture();
+    begin_capture();
+    return unused;
+}
+
+static void *end_capture_soon(void *unused)
+{
+    usleep(50 * 1000);
+    end_capture();
+    return unused;
+}
+
+static void capture_changes_threads(void)
+{
+    instantiate(&small_graph);
+    begin_capture();
+    pthread_t thread;
+    pthread_create(&thread, NULL, end_and_begin_capture, NULL);
+    pthread_join(thread, NULL);
+    pthread_create(&thread, NULL, end_capture_soon, NULL);
+    launch(FIRST, 1);
+    pthread_join(thread, NULL);
+}
+
+static void reset_amid_capture(void)
+{
+    begin_capture();
+    double_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, NULL);
+    double_state.capturing = NULL;
+    launch(FIRST, 2);
+}
+
 static void reset(void)
 {
     launch(FIRST, 1);
@@ -222,6 +256,8 @@ int main(int argc, char **argv)
                   { "capture-instantiate", instantiate_amid_capture },
                   { "beside", launch_beside_capture },
                   { "awaits", capture_awaits_launches },
+                  { "handover", capture_changes_threads },
+                  { "capture-reset", reset_amid_capture },
                   { "reset", reset },
                   { "fail", fail },
                   { "contexts", contexts },
