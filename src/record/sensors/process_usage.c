@@ -66,6 +66,9 @@ static bool parse_stat(const char *text, uint64_t clock_ns, struct usage *usage)
     uint64_t fields[STAT_SIGIGNORE + 1];
     for (size_t i = STAT_STATE + 1; i < COUNT_OF(fields); i++)
         fields[i] = strtoull(at, &at, 10);
+    // While a process is being reaped, the kernel gives 0 for most fields, its parent included.
+    if (!fields[STAT_NUM_THREADS])
+        return false;
     uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
     usage->amounts[SENSOR_CPU_TIME] =
         clock_ns + (fields[STAT_CUTIME] + fields[STAT_CSTIME]) * tick_ns;
