@@ -286,8 +286,9 @@ def test_a_slow_nvdisasm_stalls_no_records_and_is_no_child_of_the_command(tmp_pa
 
 def test_a_signal_ends_the_wait_for_nvdisasm(tmp_path):
     script = Script()
+    script.add("shell", data=b"echo $PPID >pid")
     script.launch("count", script.code(cubin("kernels.cu")))
-    script.add("shell", data=b"echo $PPID >pid; until [ -e started ]; do /bin/sleep 0.02; done")
+    script.add("shell", data=b"until [ -e started ]; do /bin/sleep 0.02; done")
     env = fake_nvdisasm(tmp_path, "echo >started; read pid <pid; "
                                   "while [ -e /proc/$pid ]; do /bin/sleep 0.02; done; "
                                   "/bin/sleep 0.2; kill $PPID; exec /bin/sleep 100")
