@@ -37,7 +37,8 @@ static void a_child_that_is_being_reaped_keeps_its_parent(void **state)
         pid_t pid = fork();
         if (!pid)
             _exit(0);
-        assert_int_equal(waitpid(child = pid, NULL, 0), pid);
+        child = pid;
+        assert_int_equal(waitpid(pid, NULL, 0), pid);
     }
     is_over = true;
     pthread_join(reader, NULL);
