@@ -1,7 +1,6 @@
 #include "plugins/counters/captures.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <unistd.h>
 
 enum {
@@ -19,7 +18,6 @@ struct capture {
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct capture *captures;
-static atomic_int open_count;
 
 void captures_add(CUcontext context, CUstream stream)
 {
@@ -31,7 +29,6 @@ void captures_add(CUcontext context, CUstream stream)
         .next = captures, .context = context, .stream = stream, .thread = pthread_self()
     };
     captures = capture;
-    open_count++;
     pthread_mutex_unlock(&mutex);
 }
 
@@ -39,7 +36,6 @@ static void drop(struct capture **link)
 {
     struct capture *capture = *link;
     *link = capture->next;
-    open_count--;
     free(capture);
 }
 
@@ -79,7 +75,10 @@ void captures_forget(CUcontext context)
 
 bool captures_are_open(void)
 {
-    return open_count;
+    pthread_mutex_lock(&mutex);
+    bool are_open = captures != NULL;
+    pthread_mutex_unlock(&mutex);
+    return are_open;
 }
 
 // If not, the caller's launch goes ahead amid any that are open.
